@@ -1,0 +1,1 @@
+"""A DuckDB warehouse for evaluating credit-risk models under delayed labels."""

@@ -1,0 +1,47 @@
+"""Calendar durations, for lags, performance windows and rolling windows."""
+
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Self
+
+import polars as pl
+
+_MONTHS = {"y": 12, "q": 3, "mo": 1}
+_DAYS = {"w": 7, "d": 1}
+_MICROSECONDS = {"h": 3_600_000_000, "m": 60_000_000, "s": 1_000_000, "ms": 1_000, "us": 1}
+_TERM = r"(\d+)(y|q|mo|w|d|h|ms|m|s|us)"
+
+
+@dataclass(frozen=True)
+class Duration:
+    """Months, days and clock time, kept apart because none is a fixed number of the next."""
+
+    months: int = 0
+    days: int = 0
+    microseconds: int = 0
+
+    @classmethod
+    def parse(cls, value: object, option: str) -> Self:
+        """Read a `timedelta` or a string such as "12mo"; `option` names it in the error."""
+        if isinstance(value, timedelta) and value >= timedelta(0):
+            return cls(0, value.days, value.seconds * 1_000_000 + value.microseconds)
+        if not (isinstance(value, str) and re.fullmatch(f"(?:{_TERM})+", value)):
+            raise ValueError(
+                f"{option} must be a duration such as '365d', '12mo' or '1y', "
+                f"or a timedelta that is not negative; got {value!r}"
+            )
+        terms = re.findall(_TERM, value)
+        months, days, microseconds = (
+            sum(int(count) * units.get(unit, 0) for count, unit in terms)
+            for units in (_MONTHS, _DAYS, _MICROSECONDS)
+        )
+        return cls(months, days, microseconds)
+
+    def after(self, times: pl.Series) -> pl.Series:
+        """Each of `times` plus this duration, on the calendar of its own time zone."""
+        return times.dt.offset_by(str(self))
+
+    def __str__(self) -> str:
+        parts = ((self.months, "mo"), (self.days, "d"), (self.microseconds, "us"))
+        return "".join(f"{count}{unit}" for count, unit in parts if count) or "0d"

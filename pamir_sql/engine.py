@@ -1,0 +1,88 @@
+"""The one place that reads the SQL files, quotes names and executes statements."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import polars as pl
+
+Connection = duckdb.DuckDBPyConnection
+Params = Mapping[str, Any]
+
+SQL_ROOT = Path(str(files("pamir_sql.sql")))
+
+_scratch_lock = threading.Lock()
+
+
+def quote(name: str) -> str:
+    """A user's name as an SQL identifier."""
+    return '"' + name.replace('"', '""') + '"'
+
+
+def sql_files(folder: str) -> list[Path]:
+    """The files of `sql/<folder>`, in the order in which they must run."""
+    return sorted((SQL_ROOT / folder).glob("*.sql"))
+
+
+@cache
+def statement(name: str) -> str:
+    """The text of `sql/queries/<name>.sql`: `$values` are bound, `{names}` are formatted in."""
+    return (SQL_ROOT / "queries" / f"{name}.sql").read_text(encoding="utf-8")
+
+
+@contextmanager
+def _noting(sql: str) -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        error.add_note(f"While running:\n{sql.strip()}")
+        raise
+
+
+def execute(connection: Connection, sql: str, params: Params | None = None) -> None:
+    """Run `sql` for its effect."""
+    with _noting(sql):
+        connection.execute(sql, params).fetchall()
+
+
+def rows(connection: Connection, sql: str, params: Params | None = None) -> list[tuple[Any, ...]]:
+    """The result of `sql` as tuples."""
+    with _noting(sql):
+        return connection.execute(sql, params).fetchall()
+
+
+def frame(connection: Connection, sql: str, params: Params | None = None) -> pl.DataFrame:
+    """The result of `sql` as a polars frame."""
+    with _noting(sql):
+        return connection.sql(sql, params=params).pl()
+
+
+def pin_time_zone(connection: Connection) -> None:
+    """Make windows and timestamps the same on every machine."""
+    execute(connection, "set timezone = 'UTC'")
+
+
+def install(connection: Connection, folder: str) -> None:
+    """Run every file of `sql/<folder>`."""
+    for path in sql_files(folder):
+        execute(connection, path.read_text(encoding="utf-8"))
+
+
+@cache
+def _scratch_database() -> Connection:
+    connection = duckdb.connect()
+    install(connection, "macros")
+    return connection
+
+
+def scratch() -> Connection:
+    """A private cursor on this process's in-memory database, which holds the macros."""
+    with _scratch_lock:
+        cursor = _scratch_database().cursor()
+    pin_time_zone(cursor)
+    return cursor

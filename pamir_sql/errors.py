@@ -1,0 +1,21 @@
+"""What can go wrong besides a bad argument, which is a plain `ValueError`."""
+
+
+class PamirError(Exception):
+    """A failure whose message names the cause and the way out."""
+
+
+class DatasetUnavailableError(PamirError):
+    """A benchmark table could not be downloaded, or is not the pinned file."""
+
+
+class WarehouseError(PamirError):
+    """The warehouse cannot be opened or written."""
+
+
+class WarehouseBusyError(WarehouseError):
+    """Another connection holds the warehouse."""
+
+
+class ModelError(PamirError):
+    """A model gave unusable scores, or its worker died."""

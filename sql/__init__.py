@@ -1,0 +1,1 @@
+"""The SQL files, as a package so that they are found wherever it is installed."""
