@@ -10,6 +10,7 @@ from pamir_sql.datasets.catalog import (
 )
 from pamir_sql.datasets.dataset import Dataset
 from pamir_sql.datasets.demo import demo_book
+from pamir_sql.datasets.scores import read_table, scored_book, scores_by_id
 
 __all__ = [
     "Dataset",
@@ -20,4 +21,7 @@ __all__ = [
     "list_datasets",
     "list_demo_books",
     "load_dataset",
+    "read_table",
+    "scored_book",
+    "scores_by_id",
 ]

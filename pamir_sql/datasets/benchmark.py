@@ -105,7 +105,7 @@ def _is_pinned(table: pl.DataFrame, recipe: Recipe) -> bool:
     if set(table.columns) != {*recipe["numeric"], *recipe["categorical"], _LABEL}:
         return False
     labels = table[_LABEL].to_numpy()
-    found = (len(labels), labels.sum(), hashlib.sha256(labels).hexdigest())
+    found = (len(labels), labels.sum(), hashlib.sha256(labels.data).hexdigest())
     return found == (recipe["n_rows"], recipe["n_defaults"], recipe["target_sha256"])
 
 

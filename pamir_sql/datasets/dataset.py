@@ -1,14 +1,21 @@
 """A loan book in the order in which it is replayed."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import cached_property
+from os import PathLike
+from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from pamir_sql.datasets.book import Roles, read_book
 from pamir_sql.datasets.fingerprint import fingerprint
+from pamir_sql.datasets.names import as_names
+from pamir_sql.datasets.table import FileOptions
 from pamir_sql.durations import Duration
 
 
@@ -40,16 +47,71 @@ class Dataset:
         self.__post_init__()
 
     @classmethod
-    def from_frame(cls, df: Any, *, target: str, name: str, time: Any = None, id: Any = None) -> Self:
-        frame = df if isinstance(df, pl.DataFrame) else pl.from_pandas(df)
-        frame = frame.sort(time, maintain_order=True) if time else frame
-        return cls(
-            name,
-            frame.drop(c for c in (target, time, id) if c),
-            frame[target].to_numpy(),
-            frame[time].cast(pl.Datetime("us")) if time else None,
-            frame[id].cast(pl.String) if id else None,
-        )
+    def from_frame(
+        cls,
+        df: Any,
+        *,
+        target: str,
+        name: str,
+        positive: Any = None,
+        negative: Any = None,
+        time: str | None = None,
+        id: str | None = None,
+        drop: str | Iterable[str] = (),
+        horizon: str | timedelta | Duration | None = None,
+        outcome_time: str | None = None,
+        date_format: str | None = None,
+        text: str | Iterable[str] = (),
+        missing: str | Iterable[str] = (),
+    ) -> Self:
+        """A book from a polars, pandas or Arrow frame.
+
+        `target` holds 0/1 or booleans, or else `positive` names its values that mean default. With
+        `negative` too, rows that are neither are left out. Rows are sorted stably by `time`.
+        `horizon` with `outcome_time` makes the label "defaulted within the horizon", and every
+        other loan a 0; `horizon` alone says that the labels already mean that.
+        All other columns are features, except `id`, those in `drop`, and dates.
+        The last three options are those of `from_file`.
+        """
+        check_name(name)
+        roles = Roles(target, positive, negative, time, id, horizon, outcome_time)
+        options = FileOptions(date_format=date_format, text=text, missing=missing)
+        return cls(name, **read_book(df, roles, options, drop=as_names(drop)).parts)
+
+    @classmethod
+    def from_file(
+        cls,
+        path: str | PathLike[str],
+        *,
+        target: str,
+        name: str | None = None,
+        positive: Any = None,
+        negative: Any = None,
+        time: str | None = None,
+        id: str | None = None,
+        drop: str | Iterable[str] = (),
+        horizon: str | timedelta | Duration | None = None,
+        outcome_time: str | None = None,
+        encoding: str | None = None,
+        separator: str | None = None,
+        decimal: str | None = None,
+        date_format: str | None = None,
+        sheet: str | int | None = None,
+        text: str | Iterable[str] = (),
+        missing: str | Iterable[str] = (),
+    ) -> Self:
+        """A book from a CSV, TSV, Parquet or Excel file, named after it by default.
+
+        The columns' roles are as in `from_frame`. The rest is needed only where the file does not
+        show it: its `encoding` (UTF-8), `separator`, `decimal` mark, `date_format` (such as
+        "%d/%m/%Y") and `sheet` (a name, or a number from 1); columns to keep as `text`; and more
+        values that mean `missing`.
+        """
+        name = Path(path).stem if name is None else name
+        check_name(name)
+        roles = Roles(target, positive, negative, time, id, horizon, outcome_time)
+        options = FileOptions(encoding, separator, decimal, date_format, sheet, text, missing)
+        return cls(name, **read_book(path, roles, options, drop=as_names(drop)).parts)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -79,3 +141,8 @@ class Dataset:
 def check_count(value: object, option: str, least: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
         raise ValueError(f"{option} must be a whole number, at least {least}; got {value!r}")
+
+
+def check_name(name: object) -> None:
+    if not isinstance(name, str) or not name.strip():
+        raise ValueError(f"A dataset's name must be text that is not empty; got {name!r}")

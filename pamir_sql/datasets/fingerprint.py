@@ -30,7 +30,7 @@ def fingerprint(
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         digests = list(pool.map(_digest, columns))
     names = [plain_name(name) for name in features.columns]
-    content = [hashlib.sha256(labels).hexdigest(), str(horizon), names, digests]
+    content = [hashlib.sha256(labels.data).hexdigest(), str(horizon), names, digests]
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:32]
 
 
@@ -45,12 +45,12 @@ def _digest(column: pl.Series | None) -> str | None:
         block = column.slice(start, _BLOCK)
         if block.dtype == pl.String:
             lengths = block.str.len_bytes().cast(pl.Int32).fill_null(-1)
-            digest.update(lengths.to_numpy().astype("<i4", copy=False))
+            digest.update(lengths.to_numpy().astype("<i4", copy=False).data)
             digest.update(block.str.join("").cast(pl.Binary).item())
         elif block.dtype == pl.Datetime:
-            digest.update(block.dt.epoch("us").to_numpy().astype("<i8", copy=False))
+            digest.update(block.dt.epoch("us").to_numpy().astype("<i8", copy=False).data)
         else:
             # Adding zero turns -0.0 into 0.0. Every missing value gets the same NaN.
             numbers = block.cast(pl.Float64).fill_null(np.nan).to_numpy() + 0.0
-            digest.update(numbers.astype("<f8", copy=False))
+            digest.update(numbers.astype("<f8", copy=False).data)
     return digest.hexdigest()

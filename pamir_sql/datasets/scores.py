@@ -1,0 +1,60 @@
+"""Reading tables that are not whole books, such as a production model's scores."""
+
+from collections.abc import Iterable
+from dataclasses import fields
+from typing import Any
+
+import polars as pl
+
+from pamir_sql.datasets.book import Roles, read_book
+from pamir_sql.datasets.dataset import Dataset, check_name
+from pamir_sql.datasets.features import typed_columns, with_nulls
+from pamir_sql.datasets.ids import normalise_ids
+from pamir_sql.datasets.names import as_names
+from pamir_sql.datasets.numerals import parse_numbers
+from pamir_sql.datasets.sources import open_table
+from pamir_sql.datasets.table import FileOptions, Request, Table
+
+
+def read_table(source: Any, *, columns: str | Iterable[str] = (), **options: Any) -> pl.DataFrame:
+    """A file or frame, read as `Dataset.from_file` reads it and with the same file options.
+
+    With `columns`, only those are parsed, and they get the names as you spelt them. The header is
+    then the first row that names the first of them; otherwise it is the first of the fullest rows.
+    """
+    wanted = as_names(columns)
+    table = open_table(source, Request(wanted, not wanted, options=FileOptions(**options)))
+    typed = {column.name: column for column in typed_columns(table, list(table.columns))}
+    return pl.DataFrame({name: typed[table.resolve(name)] for name in wanted or typed})
+
+
+def scored_book(source: Any, *, score: str, name: str, **options: Any) -> tuple[Dataset, pl.Series]:
+    """A book with no features, and the Float64 `score` of each of its rows.
+
+    `options` are those of `Dataset.from_file` but `drop`, so rows are labelled, left out and
+    sorted in the same way. A row of the book with no score is an error.
+    """
+    check_name(name)
+    roles = {field.name: options.pop(field.name, None) for field in fields(Roles)}
+    book = read_book(source, Roles(**roles), FileOptions(**options), only=[score])
+    scores = _scores(book.table, score)
+    book.table.refuse(scores, scores.is_null(), "has no score", "Score it, or remove the row.")
+    return Dataset(name, **book.parts), scores
+
+
+def scores_by_id(source: Any, *, score: str, id: str, **options: Any) -> pl.DataFrame:
+    """The columns `id`, spelt like `Dataset.id`, and `score`, as Float64, in the source's order.
+
+    `options` are the file options of `Dataset.from_file`. Nulls and repeats are left in, since
+    they matter only for the ids of the book that the scores are matched to.
+    """
+    request = Request([score, id], others=False, verbatim=[id], options=FileOptions(**options))
+    table = open_table(source, request)
+    return pl.DataFrame({"id": normalise_ids(table[id]), "score": _scores(table, score)})
+
+
+def _scores(table: Table, name: str) -> pl.Series:
+    cells = table[name]
+    if not (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
+        cells = parse_numbers(cells, table)
+    return with_nulls(cells.cast(pl.Float64), table)
