@@ -1,5 +1,8 @@
 """What can go wrong besides a bad argument, which is a plain `ValueError`."""
 
+# Starts the note on a model's own exception, when `on_error="raise"` passes it on.
+REFIT_NOTE = "Raised by the model in refit"
+
 
 class PamirError(Exception):
     """A failure whose message names the cause and the way out."""
@@ -19,3 +22,10 @@ class WarehouseBusyError(WarehouseError):
 
 class ModelError(PamirError):
     """A model gave unusable scores, or its worker died."""
+
+
+def missing_extra(feature: str, extra: str) -> PamirError:
+    return PamirError(
+        f"{feature} needs the '{extra}' extra: install pamir-sql[{extra}], "
+        f"as in pip install '.[{extra}]' from a checkout"
+    )

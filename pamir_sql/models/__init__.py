@@ -1,0 +1,1 @@
+"""Every form of model behind one interface, and the two baselines."""

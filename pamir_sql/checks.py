@@ -1,0 +1,30 @@
+"""Checks of option values, whose errors name the option and what it allows."""
+
+from collections.abc import Sequence
+from numbers import Integral, Real
+
+MODES = ("refresh", "arrival")
+
+
+def whole(option: str, value: object, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{option} must be a whole number of at least {least}; got {value!r}")
+    return int(value)
+
+
+def fraction(option: str, value: object) -> float:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise ValueError(f"{option} must be a number above 0 and below 1; got {value!r}")
+    return float(value)
+
+
+def one_of(option: str, value: object, allowed: Sequence[str]) -> str:
+    if not isinstance(value, str) or value not in allowed:
+        raise ValueError(f"{option} must be one of {', '.join(map(repr, allowed))}; got {value!r}")
+    return value
+
+
+def text(option: str, value: object) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise ValueError(f"{option} must be text that is not empty; got {value!r}")
+    return value
