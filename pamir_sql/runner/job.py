@@ -1,0 +1,108 @@
+"""Calling a model on one dataset, wherever that happens."""
+
+import pickle
+import time
+import traceback
+import uuid
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from pamir_sql.errors import ModelError
+from pamir_sql.models.forms import Learner, Scorer
+from pamir_sql.models.scores import checked_scores, same_scores
+from pamir_sql.refits import Call, Labels, Refit, Scores
+
+
+@dataclass(eq=False)
+class Job:
+    """A model and a dataset. On one thread a model gives the same bits in any process."""
+
+    dataset: str
+    learner: Learner
+    y: Labels
+    single_threaded: bool
+    key: str = field(default_factory=lambda: f"pamir-sql-{uuid.uuid4().hex}")
+
+    def run(self, refits: list[Refit]) -> list[Call]:
+        self.learner.load()
+        with self._threads_capped():
+            return [self._call(refit) for refit in refits]
+
+    def run_elsewhere(self, refits: list[Refit]) -> list[Call]:
+        """As `run`, with exceptions that survive the way back from a worker."""
+        return [
+            replace(call, exception=_portable(call.exception)) if call.exception else call
+            for call in self.run(refits)
+        ]
+
+    def packed(self) -> bytes:
+        fields = (self.dataset, self.learner, self.y, self.single_threaded, self.key)
+        return bytes(cloudpickle.dumps(fields))
+
+    @classmethod
+    def unpacked(cls, payload: bytes) -> "Job":
+        try:
+            return cls(*pickle.loads(payload))
+        except Exception as error:
+            raise ModelError(
+                f"a worker cannot load the model ({_message(error)}): "
+                "what the model imports must be installed where the workers run"
+            ) from error
+
+    @cached_property
+    def _thread_pools(self) -> Any:
+        return ThreadpoolController()
+
+    def _threads_capped(self) -> AbstractContextManager[Any]:
+        return self._thread_pools.limit(limits=1) if self.single_threaded else nullcontext()
+
+    def _call(self, refit: Refit) -> Call:
+        train, test = refit.positions()
+        start = time.perf_counter()
+        try:
+            # `astype` copies: a slice would lead to the unresolved labels through `.base`.
+            scorer = self.learner.fit(train, self.y[train].astype(np.int64))
+            scores = checked_scores(scorer(test), test)
+        except (Exception, SystemExit) as error:
+            return Call(refit, time.perf_counter() - start, error=_message(error), exception=error)
+        seconds = time.perf_counter() - start
+        independent = _is_row_independent(scorer, refit.rows, scores) if refit.probe else None
+        return Call(refit, seconds, scores, row_independent=independent)
+
+
+def _is_row_independent(scorer: Scorer, rows: range, scores: Scores) -> bool | None:
+    """Do the earlier rows score the same without the later ones? None for a random model."""
+
+    def repeats(n: int) -> bool:
+        first = slice(rows.start, rows.start + n)
+        return same_scores(scores[:n], checked_scores(scorer(first), first))
+
+    try:
+        if repeats(len(rows) // 2):
+            return True
+    except Exception:
+        pass  # Rows that can only be scored in company depend on it.
+    try:
+        return False if repeats(len(rows)) else None
+    except Exception:
+        return None
+
+
+def _message(error: BaseException) -> str:
+    message = str(error) if isinstance(error, ModelError) else f"{type(error).__name__}: {error}"
+    return message.encode(errors="replace").decode()
+
+
+def _portable(error: BaseException) -> BaseException:
+    try:
+        copy: BaseException = pickle.loads(cloudpickle.dumps(error))
+    except Exception:
+        copy = ModelError(_message(error))
+    copy.add_note("In the worker:\n" + "".join(traceback.format_tb(error.__traceback__)).rstrip())
+    return copy

@@ -1,0 +1,129 @@
+"""The one loop that hands refits out and takes their results back."""
+
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass, field
+
+from pamir_sql.errors import ModelError
+from pamir_sql.refits import Call, Refit
+from pamir_sql.runner.job import Job
+from pamir_sql.runner.workers import TaskLostError, WorkerDiedError, Workers
+
+# Quick refits travel in bundles, long enough to hide the round trip and small enough to hold.
+_TASK_SECONDS = 0.1
+_TASK_SCORES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Progressed:
+    """New calls of a dataset, and whether they are its last."""
+
+    dataset: str
+    calls: list[Call]
+    is_last: bool
+
+
+@dataclass(eq=False)
+class _Open:
+    """A job that has refits waiting or in flight."""
+
+    job: Job
+    waiting: deque[Refit]
+    in_flight: int = 0
+    seconds_each: float | None = None
+    abandoned: bool = False
+
+
+@dataclass
+class _Backlog:
+    """The refits not yet handed out. A job is built only when its turn comes."""
+
+    jobs: Iterator[tuple[Job, list[Refit]]]
+    n_waiting: int
+    seconds_each: float
+    opened: list[_Open] = field(default_factory=list)
+
+    @property
+    def seconds_left(self) -> float:
+        return self.n_waiting * self.seconds_each
+
+    def take(self, task_seconds: float) -> tuple[_Open, list[Refit]]:
+        work = next((work for work in self.opened if work.waiting), None)
+        if work is None:
+            job, refits = next(self.jobs)
+            self.opened.append(work := _Open(job, deque(refits)))
+        by_time = task_seconds / work.seconds_each if work.seconds_each else 1
+        by_size = _TASK_SCORES / len(work.waiting[0].rows)
+        size = max(1, int(min(by_time, by_size, len(work.waiting))))
+        self.n_waiting -= size
+        work.in_flight += 1
+        return work, [work.waiting.popleft() for _ in range(size)]
+
+    def put_back(self, work: _Open, refits: list[Refit]) -> None:
+        if not work.abandoned:
+            work.waiting.extendleft(reversed(refits))
+            self.n_waiting += len(refits)
+
+    def abandon(self, work: _Open) -> None:
+        self.n_waiting -= len(work.waiting)
+        work.waiting.clear()
+        work.abandoned = True
+
+    def settle(self, work: _Open, calls: list[Call]) -> Progressed:
+        work.in_flight -= 1
+        if calls:
+            self.seconds_each = work.seconds_each = sum(c.seconds for c in calls) / len(calls)
+        is_last = not (work.waiting or work.in_flight)
+        if is_last:
+            self.opened.remove(work)
+        return Progressed(work.job.dataset, calls, is_last)
+
+
+def run(
+    jobs: Iterator[tuple[Job, list[Refit]]],
+    n_refits: int,
+    workers: Workers,
+    *,
+    driver_fits: bool,
+    typical_seconds: float,
+) -> Iterator[Progressed]:
+    """Run all `n_refits` refits of `jobs` on `workers` and, if `driver_fits`, in this process."""
+    backlog = _Backlog(jobs, n_refits, typical_seconds)
+    in_flight: dict[Future[list[Call]], tuple[_Open, list[Refit]]] = {}
+
+    def settle(work: _Open, calls: list[Call]) -> Progressed:
+        progressed = backlog.settle(work, calls)
+        if progressed.is_last:
+            workers.release(work.job)
+        return progressed
+
+    while backlog.n_waiting or in_flight:
+        # The driver keeps a refit back for itself, or it would idle at the end.
+        while backlog.n_waiting > driver_fits and len(in_flight) < workers.capacity(
+            backlog.seconds_left
+        ):
+            work, refits = backlog.take(_TASK_SECONDS)
+            in_flight[workers.submit(work.job, refits)] = work, refits
+        if driver_fits and backlog.n_waiting:
+            work, refits = backlog.take(0)
+            yield settle(work, work.job.run(refits))
+        else:
+            wait(in_flight, return_when=FIRST_COMPLETED)
+        for future in [future for future in in_flight if future.done()]:
+            work, refits = in_flight.pop(future)
+            try:
+                calls = workers.result(future)
+            except TaskLostError:
+                calls = []
+                backlog.put_back(work, refits)
+            except WorkerDiedError:
+                # The dataset can have no AUC now, and each further death would cost a restart.
+                calls = [_death(refits[0])]
+                backlog.abandon(work)
+            yield settle(work, calls)
+
+
+def _death(refit: Refit) -> Call:
+    error = ModelError("the worker died: the model crashed, or was killed for lack of memory")
+    return Call(refit, 0.0, error=str(error), exception=error)
