@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -50,6 +50,24 @@ def execute(connection: Connection, sql: str, params: Params | None = None) -> N
         connection.execute(sql, params).fetchall()
 
 
+def script(connection: Connection, name: str, params: Params) -> None:
+    """Run each statement of `sql/queries/<name>.sql` with those of `params` that it names."""
+    for part in connection.extract_statements(statement(name)):
+        execute(connection, part.query, {key: params[key] for key in part.named_parameters})
+
+
+@contextmanager
+def transaction(connection: Connection) -> Iterator[None]:
+    connection.begin()
+    try:
+        yield
+    except BaseException:
+        with suppress(duckdb.Error):
+            connection.rollback()
+        raise
+    connection.commit()
+
+
 def rows(connection: Connection, sql: str, params: Params | None = None) -> list[tuple[Any, ...]]:
     """The result of `sql` as tuples."""
     with _noting(sql):
@@ -59,7 +77,8 @@ def rows(connection: Connection, sql: str, params: Params | None = None) -> list
 def frame(connection: Connection, sql: str, params: Params | None = None) -> pl.DataFrame:
     """The result of `sql` as a polars frame."""
     with _noting(sql):
-        return connection.sql(sql, params=params).pl()
+        result: pl.DataFrame = connection.sql(sql, params=params).pl()
+        return result
 
 
 def pin_time_zone(connection: Connection) -> None:

@@ -1,0 +1,2 @@
+select evaluation from _evaluations
+where run_id = $run_id and dataset = $dataset;

@@ -1,0 +1,2 @@
+select 1 from _batches
+where batch_id = $batch_id;

@@ -1,0 +1,1 @@
+insert into _batches values ($batch_id, $run_id);

@@ -1,0 +1,1 @@
+select * from replay($run_id, lags := $lags, k_refits := $k_refits, modes := $modes);

@@ -1,0 +1,2 @@
+select * from runs
+where run_id = $run_id;

@@ -1,0 +1,2 @@
+select * from runs
+order by run_id;

@@ -1,0 +1,3 @@
+delete from _definitions;
+
+insert into _definitions values ($digest);

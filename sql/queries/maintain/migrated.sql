@@ -1,0 +1,1 @@
+insert into _pamir_migrations values ($version, $applied_at::timestamp);

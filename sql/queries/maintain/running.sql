@@ -1,0 +1,2 @@
+select run_id from _runs
+where status = 'running';
