@@ -1,0 +1,58 @@
+"""The command line. It only calls the public API, which each command imports when it runs."""
+
+import signal
+import sys
+import warnings
+from typing import Any
+
+import typer
+
+from pamir_sql.cli import datasets, history, running
+from pamir_sql.cli.output import say
+from pamir_sql.errors import REFIT_NOTE, PamirError
+
+app = typer.Typer(
+    help="Evaluate credit-risk models under delayed labels, and query the history in DuckDB.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for group in (running, datasets, history):
+    app.add_typer(group.app)
+
+
+def main() -> None:
+    warnings.showwarning = _show_warning
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command and give its exit status. A user's mistake is one line and status 2."""
+    try:
+        return int(app(arguments or ["--help"], prog_name="pamir-sql", standalone_mode=False) or 0)
+    except typer.Abort:
+        return 1
+    except Exception as error:
+        if not _is_a_mistake(error):
+            raise
+        message = getattr(error, "format_message", error.__str__)()
+        say(f"error: {' '.join(message.split(_SQL_EXCERPT)[0].split())}")
+        return 2
+
+
+_SQL_EXCERPT = "\n\nLINE "
+
+
+def _is_a_mistake(error: Exception) -> bool:
+    import duckdb
+
+    if any(note.startswith(REFIT_NOTE) for note in getattr(error, "__notes__", ())):
+        return False
+    return isinstance(
+        error, typer.TyperException | PamirError | ValueError | OSError | duckdb.Error
+    )
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    say(f"warning: {message}")

@@ -1,0 +1,122 @@
+"""`evaluate` and `evaluate_iid`, and their forms for one dataset."""
+
+import os
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Any, Literal
+
+import polars as pl
+
+from pamir_sql.api.evaluation import Options, run_protocol
+from pamir_sql.api.warehouse import Warehouse
+from pamir_sql.datasets import Dataset
+from pamir_sql.schedule import Splits, Stream
+
+Datasets = str | Dataset | Iterable[str | Dataset] | None
+Location = str | os.PathLike[str] | Warehouse | None
+OnError = Literal["warn", "ignore", "raise"]
+Frame = Literal["pandas", "polars", "numpy"]
+
+
+def evaluate(
+    model: Any,
+    datasets: Datasets = None,
+    *,
+    lag: int | str | timedelta = 1000,
+    k_refit: int = 10,
+    max_n: int | Literal["auto"] | None = "auto",
+    min_defaults: int = 3,
+    on_error: OnError = "warn",
+    mode: Literal["refresh", "arrival"] | None = None,
+    max_lag_frac: float | None = None,
+    keep: Literal["all", "committed"] = "all",
+    name: str | None = None,
+    warehouse: Location = None,
+    frame: Frame = "pandas",
+    n_jobs: int | None = None,
+    client: Any = None,
+    resume: bool | str = False,
+    verbose: bool = True,
+) -> pl.DataFrame:
+    """Replay each dataset as a stream with delayed labels, and give one row of results for each.
+
+    Args:
+        model: "logistic", "gbdt", a scikit-learn style estimator,
+            `predict_fn(X_train, y_train, X_test) -> scores`, or
+            `fit_fn(X_train, y_train) -> scorer`.
+        datasets: Ids or `Dataset`s. The default is the 19 benchmark tables.
+        lag: How late a label comes: in rows, or a duration such as "12mo".
+        k_refit: Refit after this many newly resolved defaults.
+        max_n: Cut each stream here. "auto" cuts only benchmark tables, at 20,000 rows.
+        min_defaults: Defaults, and non-defaults, needed before the first refit.
+        on_error: What a failed model call or download does, besides being stored.
+        mode: "refresh" rescores a row until its label resolves; "arrival" scores it once.
+            The default is "refresh", or "arrival" with a calendar lag.
+        max_lag_frac: Cap the lag at this share of each stream's length.
+        keep: Store "all" scores, which replay needs, or only the "committed" ones.
+        name: The model's name in the warehouse. The default is its function's or class's name.
+        warehouse: A path, a `Warehouse` or ":memory:". The default is $PAMIR_SQL_WAREHOUSE,
+            else warehouse/pamir.duckdb.
+        frame: The kind of table that the model is handed.
+        n_jobs: Worker processes; 1 for none, -1 for one a core. By default a callable runs in
+            this process, and baselines and estimators use the cores that their work repays.
+        client: A `dask.distributed.Client` to run the refits on.
+        resume: Continue the latest matching unfinished run, or the run with this id.
+        verbose: Show progress on stderr.
+    """
+    protocol = Stream.checked(mode, lag, k_refit, min_defaults, max_lag_frac)
+    options = Options(max_n, on_error, keep, name, frame, n_jobs, client, resume, verbose)
+    return run_protocol(model, datasets, protocol, options, _opened(warehouse))
+
+
+def evaluate_iid(
+    model: Any,
+    datasets: Datasets = None,
+    *,
+    train_frac: float = 0.7,
+    n_seeds: int = 5,
+    max_n: int | None = None,
+    on_error: OnError = "warn",
+    name: str | None = None,
+    warehouse: Location = None,
+    frame: Frame = "pandas",
+    n_jobs: int | None = None,
+    client: Any = None,
+    resume: bool | str = False,
+    verbose: bool = True,
+) -> pl.DataFrame:
+    """Score `n_seeds` random splits of each dataset, each trained on `train_frac` of the rows.
+
+    The other arguments are those of `evaluate`.
+    """
+    protocol = Splits.checked(train_frac, n_seeds)
+    options = Options(max_n, on_error, "all", name, frame, n_jobs, client, resume, verbose)
+    return run_protocol(model, datasets, protocol, options, _opened(warehouse))
+
+
+def evaluate_one(model: Any, dataset: str | Dataset, **options: Any) -> dict[str, Any]:
+    """`evaluate` on one dataset: its row, plus the distinct `errors` and the `refit_points`."""
+    warehouse = _opened(options.pop("warehouse", None))
+    row = _with_errors(evaluate(model, [dataset], warehouse=warehouse, **options), warehouse)
+    points = warehouse.query("history/refit_points", run=row["run_id"])
+    return {**row, "refit_points": points.to_dicts()}
+
+
+def evaluate_iid_one(model: Any, dataset: str | Dataset, **options: Any) -> dict[str, Any]:
+    """`evaluate_iid` on one dataset: its row, plus the distinct `errors` and the splits' `aucs`."""
+    warehouse = _opened(options.pop("warehouse", None))
+    row = _with_errors(evaluate_iid(model, [dataset], warehouse=warehouse, **options), warehouse)
+    return {
+        **row,
+        "aucs": warehouse.query("history/split_aucs", run=row["run_id"])["auc"].to_list(),
+    }
+
+
+def _opened(warehouse: Location) -> Warehouse:
+    return warehouse if isinstance(warehouse, Warehouse) else Warehouse(warehouse)
+
+
+def _with_errors(results: pl.DataFrame, warehouse: Warehouse) -> dict[str, Any]:
+    row = results.row(0, named=True)
+    failed = row["status"] in {"failed", "unavailable"}
+    return {**row, "errors": warehouse.failures(row["run_id"])["error"].to_list() if failed else []}

@@ -1,0 +1,73 @@
+"""Rows go to stdout and messages to stderr. In each format, users' text stays text."""
+
+import json
+import re
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+# What a spreadsheet would run as a formula.
+_FORMULA = r"^([=+\-@\t\r])"
+
+
+def say(message: str) -> None:
+    print("\n".join(map(_printable, message.split("\n"))), file=sys.stderr)
+
+
+def show(rows: "pl.DataFrame", format: str, columns: Sequence[str] = (), heading: str = "") -> None:
+    """Print `rows`. Only a table gets the `heading`, and is narrowed to `columns`."""
+    if format == "csv":
+        sys.stdout.write(_as_csv(rows))
+    elif format == "json":
+        print(rows.write_json())
+    else:
+        if heading:
+            print(_printable(heading))
+        print(_as_table(rows.select(name for name in columns if name in rows) if columns else rows))
+
+
+def _as_csv(rows: "pl.DataFrame") -> str:
+    import polars as pl
+
+    flat = rows.with_columns(
+        pl.Series(column.name, [_as_text(value) for value in column.to_list()], pl.String)
+        for column in rows
+        if column.dtype.is_nested()
+        or column.dtype in (pl.Duration, pl.Binary, pl.Categorical, pl.Enum)
+    )
+    guarded = flat.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'${1}"))
+    return guarded.rename(lambda name: re.sub(_FORMULA, r"'\1", name)).write_csv()
+
+
+def _as_text(value: object) -> str | None:
+    if isinstance(value, list | dict):
+        return json.dumps(value, default=str, ensure_ascii=False)
+    return None if value is None else str(value)
+
+
+def _as_table(rows: "pl.DataFrame") -> str:
+    columns = []
+    for column in rows:
+        name, *cells = map(_cell, [column.name, *column.to_list()])
+        width = max(map(len, [name, *cells]))
+        align = str.rjust if column.dtype.is_numeric() else str.ljust
+        columns.append([align(cell, width) for cell in (name, "-" * width, *cells)])
+    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return "-"
+    if isinstance(value, float):
+        return f"{value:.1e}" if 0 < abs(value) < 1e-4 else f"{value:.4f}"
+    if isinstance(value, list):
+        return ", ".join(map(_cell, value))
+    return _printable(str(value))
+
+
+def _printable(text: str) -> str:
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
