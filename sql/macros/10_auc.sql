@@ -1,27 +1,125 @@
--- ROC AUC of the columns `y` and `score` of `source`, per value of its column `key`.
--- A struct makes any grouping key. The AUC is null for a single class.
+-- The AUC, from the sum of the defaults' mid-ranks and the size of each class; null for a single
+-- class. A row's mid-rank is the weight of the rows scored below it plus half of those tied with
+-- it, itself included.
+create or replace macro auc_from_ranks(rank_sum, defaults, repaid) as
+(rank_sum - defaults::double * defaults / 2) / nullif(defaults::double * repaid, 0);
+
+-- The Gini coefficient, or accuracy ratio, of an AUC.
+create or replace macro gini(auc) as 2 * auc - 1;
+
+-- True where a row has both an outcome and a prediction. NaN is missing, like null.
+create or replace macro _is_scored(outcome, prediction) as
+coalesce(not isnan(outcome::double) and not isnan(prediction::double), false);
+
+-- `outcome` as the double 0 or 1; any other number is an error.
+create or replace macro _checked_label(outcome) as
+case
+    when outcome::double != 0 and outcome::double != 1
+        then error('the target must be 0 or 1, but holds ' || outcome)
+    else outcome::double
+end;
+
+-- `weight` as a double; a negative or non-finite one is an error.
+create or replace macro _checked_weight(weight) as
+case
+    when weight::double < 0 or not isfinite(weight::double)
+        then error('a weight must be finite and not negative, but one is ' || weight)
+    else weight::double
+end;
+
+-- Takes the columns key, y and score. Gives key, n, n_defaults and auc, one row per key.
 create or replace macro auc_by(source) as table
--- One row per distinct score, so that ties are handled once and the window stays small.
-    with auc_levels as (
-        select key, score, count_if(y = 1)::double as defaults, count_if(y = 0)::double as repaid
-        from query_table(source)
-        where score is not null and not isnan(score) and y is not null
-        group by key, score
-    ),
+with auc_rows as (
+    select key, _checked_label(y) = 1 as defaulted, score
+    from query_table(source)
+    where _is_scored(y, score)
+),
 
-    auc_steps as (
-        select
-            key, defaults, repaid,
-            sum(repaid)
-                over (partition by key order by score rows unbounded preceding)
-                as repaid_upto
-        from auc_levels
-    )
+-- Sorting by a number is two to four times faster than by text or a struct.
+auc_keys as (
+    select key, row_number() over ()::int as id
+    from auc_rows
+    group by key
+),
 
+auc_ranks as (
+    select k.id, r.defaulted, (rank() over scores - 1 + count(*) over scores) / 2 as mid_rank
+    from auc_rows as r
+    inner join auc_keys as k on r.key is not distinct from k.key
+    window scores as (partition by k.id order by r.score)
+),
+
+auc_totals as (
     select
-        key,
-        sum(defaults + repaid)::bigint as n,
-        sum(defaults)::bigint as n_defaults,
-        sum(defaults * (repaid_upto - repaid / 2)) / nullif(sum(defaults) * sum(repaid), 0) as auc
-    from auc_steps
-    group by key;
+        id,
+        count(*) as n,
+        count_if(defaulted)::bigint as n_defaults,
+        sum(if(defaulted, mid_rank, 0)) as rank_sum
+    from auc_ranks
+    group by id
+)
+
+select
+    k.key, t.n, t.n_defaults,
+    auc_from_ranks(t.rank_sum, t.n_defaults, t.n - t.n_defaults) as auc
+from auc_totals as t
+inner join auc_keys as k on t.id = k.id;
+
+-- Takes the columns key, y, score and weight. Gives one row per key and distinct score: key,
+-- score, n and n_defaults (rows), defaults and repaid (the weight of each class), and
+-- defaults_upto and repaid_upto (the same over this score and all lower ones).
+create or replace macro weighted_score_levels(source) as table
+with level_rows as (
+    select key, score, _checked_label(y) as label, _checked_weight(weight) as w
+    from query_table(source)
+    where _is_scored(y, score) and weight is not null
+),
+
+level_totals as (
+    select
+        key, score,
+        count(*) as n,
+        sum(label)::bigint as n_defaults,
+        sum(w * label) as defaults,
+        sum(w * (1 - label)) as repaid
+    from level_rows
+    group by key, score
+)
+
+select *, sum(defaults) over upto as defaults_upto, sum(repaid) over upto as repaid_upto
+from level_totals
+window upto as (partition by key order by score rows unbounded preceding);
+
+-- Takes the columns key, y and score. Gives weighted_score_levels with every row counting 1.
+create or replace macro score_levels(source) as table
+with level_units as (
+    select key, y, score, 1 as weight from query_table(source)
+)
+
+select * from weighted_score_levels('level_units');
+
+-- Takes the columns key, y, score and weight. Gives the columns of auc_by.
+create or replace macro weighted_auc_by(source) as table
+select
+    key,
+    sum(n)::bigint as n,
+    sum(n_defaults)::bigint as n_defaults,
+    auc_from_ranks(
+        fsum(defaults * (defaults_upto + repaid_upto - (defaults + repaid) / 2)),
+        fsum(defaults),
+        fsum(repaid)
+    ) as auc
+from weighted_score_levels(source)
+group by key;
+
+comment on macro auc_from_ranks is
+'AUC from the sum of the mid-ranks of the defaults and the size of each class.';
+comment on macro gini is 'Gini coefficient of an AUC.';
+comment on macro table auc_by is
+'Exact ROC AUC. Takes key, y, score. Gives key, n, n_defaults, auc (null for a single class).';
+comment on macro table weighted_auc_by is 'auc_by for a table that also has a column weight.';
+comment on macro table score_levels is
+'Takes key, y, score. Gives, per key and distinct score: n, n_defaults, defaults, repaid, and the
+running totals defaults_upto and repaid_upto.';
+comment on macro table weighted_score_levels is
+'score_levels for a table that also has a column weight.';

@@ -1,0 +1,176 @@
+"""Where rows come from. Each source shows DuckDB the chosen columns under plain names of ours."""
+
+import glob
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+import duckdb
+import polars as pl
+
+from pamir_sql import engine
+from pamir_sql.eval.columns import Column
+
+if TYPE_CHECKING:
+    from pamir_sql.warehouse import StoredScores
+
+ROWS = "eval_rows"
+
+# DuckDB gives each thread whole batches, so even a modest frame should have several.
+_BATCH_ROWS = 32_768
+
+
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Rows: TypeAlias = "pl.DataFrame | pl.LazyFrame | ArrowStream | str | os.PathLike[str] | StoredScores"
+
+
+class Source(Protocol):
+    connection: engine.Connection
+    schema: pl.Schema
+
+    def expose(self, columns: Mapping[str, Column]) -> None:
+        """Make `ROWS` a view of `columns`, each under its key."""
+
+    def collect(self) -> pl.DataFrame:
+        """All rows and columns."""
+
+
+class FrameSource:
+    def __init__(self, connection: engine.Connection, frame: pl.DataFrame | pl.LazyFrame) -> None:
+        self.connection = connection
+        self.schema = frame.collect_schema()
+        self._frame = frame
+
+    def expose(self, columns: Mapping[str, Column]) -> None:
+        import pyarrow as pa
+
+        chosen = self._frame.lazy().select(
+            self._read(column).alias(alias) for alias, column in columns.items()
+        )
+        table = chosen.collect(engine="in-memory").to_arrow(compat_level=pl.CompatLevel.newest())
+        batches = table.to_batches(max_chunksize=_BATCH_ROWS)
+        self.connection.register(ROWS, pa.Table.from_batches(batches, table.schema))
+
+    def collect(self) -> pl.DataFrame:
+        return self._frame.lazy().collect()
+
+    def _read(self, column: Column) -> pl.Expr:
+        # By position, since polars takes a name such as "*" or "^a$" for a pattern.
+        values = pl.nth(self.schema.names().index(column.name))
+        if column.field is not None:
+            values = values.struct[_place_of_field(self.schema, column)]
+        if column.as_double:
+            return values.cast(pl.Float64)
+        carrier = _CARRIERS.get(column.dtype.base_type())
+        return values if carrier is None else values.cast(carrier)
+
+
+# Types that would not come back from DuckDB as they went in travel as another.
+_CARRIERS: dict[Any, Any] = {
+    pl.Duration: pl.Int64,
+    pl.Time: pl.Int64,
+    pl.Float16: pl.Float32,
+    pl.Int128: pl.Decimal(38, 0),
+    pl.UInt128: pl.Decimal(38, 0),
+}
+
+
+class RelationSource:
+    """Rows that DuckDB reads by itself. `schema` has their true names, which it may have altered."""
+
+    def __init__(
+        self, connection: engine.Connection, relation: duckdb.DuckDBPyRelation, schema: pl.Schema
+    ) -> None:
+        self.connection = connection
+        self.schema = schema
+        self._relation = relation
+
+    def expose(self, columns: Mapping[str, Column]) -> None:
+        chosen = ", ".join(f"{self._read(column)} as {alias}" for alias, column in columns.items())
+        self.connection.register(ROWS, self._relation.project(chosen))
+
+    def collect(self) -> pl.DataFrame:
+        frame: pl.DataFrame = self._relation.pl()
+        return frame
+
+    def _read(self, column: Column) -> str:
+        place = self.schema.names().index(column.name)
+        path = engine.quote(self._relation.columns[place])
+        if column.field is not None:
+            field, _ = self._relation.types[place].children[_place_of_field(self.schema, column)]
+            path = f"({path}).{engine.quote(field)}"
+        return f"{path}::double" if column.as_double else path
+
+
+class ParquetSource(RelationSource):
+    def __init__(self, connection: engine.Connection, path: Path) -> None:
+        files = _parquet_files(path)
+        # Matched by name and widened, or a file of floats would be cut to the first file's integers.
+        self._scan = pl.concat(
+            [pl.scan_parquet(file, glob=False, hive_partitioning=False) for file in files],
+            how="diagonal_relaxed",
+        )
+        try:
+            schema = self._scan.collect_schema()
+        except pl.exceptions.PolarsError as error:
+            raise ValueError(f"cannot read {path} as Parquet: {error}".splitlines()[0]) from error
+        relation = connection.read_parquet(
+            [glob.escape(file) for file in files], union_by_name=True, hive_partitioning=False
+        )
+        super().__init__(connection, relation, schema)
+
+    def collect(self) -> pl.DataFrame:
+        return self._scan.collect()
+
+
+def _parquet_files(path: Path) -> list[str]:
+    if path.is_file():
+        return [str(path)]
+    pattern = f"{glob.escape(str(path))}/**/*.parquet" if path.is_dir() else str(path)
+    files = sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
+    if not files:
+        raise FileNotFoundError(f"no Parquet file at {path}")
+    return files
+
+
+def _place_of_field(schema: pl.Schema, column: Column) -> int:
+    struct = schema[column.name]
+    assert isinstance(struct, pl.Struct)
+    return [field.name for field in struct.fields].index(str(column.field))
+
+
+@contextmanager
+def opened(rows: Rows) -> Iterator[Source]:
+    """`rows` as a source on a connection of its own, so that threads do not meet."""
+    if isinstance(rows, str | os.PathLike):
+        with engine.scratch() as connection:
+            yield ParquetSource(connection, Path(rows).expanduser())
+    elif isinstance(rows, pl.DataFrame | pl.LazyFrame):
+        with engine.scratch() as connection:
+            yield FrameSource(connection, rows)
+    elif hasattr(rows, "__arrow_c_stream__"):
+        with engine.scratch() as connection:
+            yield FrameSource(connection, pl.DataFrame(rows))
+    else:
+        from pamir_sql.warehouse import StoredScores
+
+        if not isinstance(rows, StoredScores):
+            raise TypeError(
+                "expected a polars frame, an Arrow table, a Parquet path or Warehouse.scores(...), "
+                f"got {type(rows).__name__}"
+            )
+        with rows.open() as (connection, relation):
+            yield RelationSource(connection, relation, relation.limit(0).pl().schema)
+
+
+def whole(rows: Rows) -> pl.DataFrame:
+    """All of `rows` in memory, for the functions whose result is as long as their input."""
+    if isinstance(rows, pl.DataFrame):
+        return rows
+    with opened(rows) as source:
+        return source.collect()

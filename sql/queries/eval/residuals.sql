@@ -1,0 +1,1 @@
+select y - columns('^pred_') from eval_rows;
