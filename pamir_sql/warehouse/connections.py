@@ -6,7 +6,7 @@ import re
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -29,6 +29,7 @@ class FileConnector:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._turn = _turns.setdefault(path, threading.RLock())
+        self._is_duckdb = False
         self._busy_since: float | None = None
         self._last_named: str | None = None
 
@@ -54,7 +55,14 @@ class FileConnector:
 
     def _connect(self, write: bool) -> engine.Connection:
         try:
-            return duckdb.connect(self.path, read_only=not write)
+            if not (write or self._is_duckdb):
+                # Unless told the kind, DuckDB would open a CSV too, and download a SQLite reader.
+                # Told, it cannot join a connection that this process has open, which is proof too.
+                with suppress(duckdb.ResourceInUseException):
+                    duckdb.connect(f"duckdb:{self.path}", read_only=True).close()
+            connection = duckdb.connect(self.path, read_only=not write)
+            self._is_duckdb = True
+            return connection
         except duckdb.ConnectionException as error:
             if write:
                 raise HeldHereError(

@@ -38,14 +38,12 @@ def current() -> Format:
 
 def format_of(connection: engine.Connection, path: Path) -> Format:
     """The file's format, unless it is one that we must leave alone."""
-    try:
-        [found] = [
-            Format(*row) for row in engine.rows(connection, engine.statement("maintain/version"))
-        ]
-    except duckdb.CatalogException:
-        if engine.rows(connection, engine.statement("maintain/is_empty")) != [(True,)]:
-            raise not_a_warehouse(path) from None
+    [(n_tables, is_ours)] = engine.rows(connection, engine.statement("maintain/contents"))
+    if not n_tables:
         return Format(0, None)
+    if not is_ours:
+        raise not_a_warehouse(path)
+    found = Format(*engine.rows(connection, engine.statement("maintain/version"))[0])
     if found.version > current().version:
         raise WarehouseError(
             f"{path} has format {found.version}, from a newer pamir-sql; this one reads up to "

@@ -12,7 +12,7 @@ import duckdb
 from pamir_sql import engine
 from pamir_sql.errors import WarehouseError
 from pamir_sql.warehouse import batches, schema
-from pamir_sql.warehouse.connections import FileConnector, MemoryConnector
+from pamir_sql.warehouse.connections import FileConnector, MemoryConnector, not_a_warehouse
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -56,6 +56,8 @@ class Store:
             if found == schema.current():
                 yield connection
                 return
+        if found.version == 0 and not self.in_memory:
+            raise not_a_warehouse(self.path)
         try:
             with self.writing(patience=0 if found.version == schema.current().version else None):
                 pass
