@@ -50,12 +50,6 @@ def _aligned(returned: Any, rows: Rows) -> Any:
         return returned
     expected = np.r_[rows]
     index = returned.index
-    # `pd.Series(array)` gets 0, 1, 2... which says nothing about the order.
-    is_default = index.equals(pandas.RangeIndex(len(index)))
-    if (
-        not is_default
-        and index.dtype.kind in "iu"
-        and np.array_equal(np.sort(index), np.sort(expected))
-    ):
+    if index.dtype.kind in "iu" and np.array_equal(np.sort(index), np.sort(expected)):
         return returned.loc[expected]
     return returned

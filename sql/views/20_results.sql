@@ -1,7 +1,7 @@
 create or replace view run_results as
 select
     r.run_id, r.model, r.protocol, e.dataset, e.kind, b.fingerprint, b.n_rows, b.n_defaults,
-    b.n_defaults / b.n_rows as dr,
+    b.n_defaults / b.n_rows as "DR",  -- noqa: RF06
     e.max_n, r.mode, r.lag, r.calendar_lag, e.lag_effective, r.max_lag_frac, r.k_refit,
     r.min_defaults, r.train_frac, r.n_seeds, e.n_refits, x.n_calls, x.n_failures, x.n_scored,
     x.row_independent, r.fleet_size, x.status, x.auc, x.auc_se, x.auc_arrival, x.auc_final,

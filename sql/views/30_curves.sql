@@ -39,7 +39,7 @@ with binned as (
                 else 0
             end
         ) as key,
-        y, score
+        y, score, 1 as weight
     from _sound_scores
     where label_is_final and train_n is not null
 )
@@ -47,4 +47,5 @@ with binned as (
 select
     key.run_id, key.dataset, key.split, key.budget, n, n_defaults,
     _reportable(auc, n, n_defaults) as auc
-from auc_by(binned);
+-- Unlike auc_by, this is one pipeline, so a filter on the run reaches the scan.
+from weighted_auc_by(binned);

@@ -79,7 +79,7 @@ create or replace macro _replay_settings(run, lags, k_refits, modes) as table
                 when kind = 'benchmark' and n_rows <= capped_lag then n_rows // 5
                 else capped_lag
             end as lag_effective,
-            -- A stream that opens with a run of defaults first refits at k_refit, not at min_defaults.
+            -- A stream that opens with a run of defaults waits for k_refit of them.
             case
                 when stored_first = min_defaults then stored_first
                 else greatest(stored_first, k_refit)

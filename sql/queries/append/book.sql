@@ -6,7 +6,7 @@ where $fingerprint not in (select b.fingerprint from _books as b);
 
 insert into _books by name
 select
-    coalesce(max(book), 0) + 1 as book, $fingerprint, $n_rows,
-    $n_defaults, $horizon
+    coalesce(max(book), 0) + 1 as book, $fingerprint as fingerprint, $n_rows as n_rows,
+    $n_defaults as n_defaults, $horizon as horizon
 from _books
 having count(*) filter (where _books.fingerprint = $fingerprint) = 0;

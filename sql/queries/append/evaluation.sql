@@ -5,5 +5,5 @@ select
         select b.book from _books as b
         where b.fingerprint = $fingerprint
     ) as book,
-    $run_id, $dataset, $kind, $max_n, $error,
-    $lag_effective, $n_resolved, $n_refits;
+    $run_id as run_id, $dataset as dataset, $kind as kind, $max_n as max_n, $error as error,
+    $lag_effective as lag_effective, $n_resolved as n_resolved, $n_refits as n_refits;
