@@ -4,6 +4,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from pamir_sql import Warehouse
+
+# OpenMP threads spin while they wait, which cripples tests that run side by side.
+os.environ["OMP_NUM_THREADS"] = "1"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -33,3 +38,14 @@ def shared():
 @pytest.fixture
 def real_tables(shared, monkeypatch):
     monkeypatch.setenv("PAMIR_SQL_RAW", str(shared / "data" / "raw"))
+
+
+@pytest.fixture(scope="session")
+def memory():
+    """One warehouse for the many tests that only look at their own run."""
+    return Warehouse(":memory:")
+
+
+@pytest.fixture
+def warehouse(tmp_path):
+    return Warehouse(tmp_path / "runs.duckdb")

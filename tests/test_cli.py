@@ -1,0 +1,158 @@
+import csv
+import io
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+from support import book, predict
+
+from pamir_sql import demo_book, evaluate
+from pamir_sql.cli import app, run
+
+MODELS = """
+def by_x(X_train, y_train, X_test):
+    return X_test["x"]
+
+def broken(X_train, y_train, X_test):
+    raise ValueError("no good")
+"""
+
+
+@pytest.fixture
+def cli(warehouse, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PAMIR_SQL_WAREHOUSE", str(warehouse.path))
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    Path("my_models.py").write_text(MODELS)
+    loans = book()
+    loans.X.with_columns(bad=loans.y).write_csv("loans.csv")
+
+    def cli(*arguments, status=0):
+        capsys.readouterr()
+        assert run([word for part in arguments for word in split(part)]) == status
+        return capsys.readouterr()
+
+    return cli
+
+
+def split(part):
+    return part.split() if isinstance(part, str) else part
+
+
+@pytest.mark.parametrize("model", ["my_models.py:by_x", "my_models:by_x --n-jobs 2"])
+def test_a_users_model_on_a_users_file(cli, memory, model):
+    out, err = cli(f"run {model} --file loans.csv --target bad --lag 20 --format json")
+    expected = evaluate(lambda X, y, T: T["x"], book(), lag=20, warehouse=memory)["auc"].item()
+    [row] = json.loads(out)
+    assert (row["model"], row["dataset"], row["auc"]) == ("by_x", "loans", expected)
+    assert "loans: 9 of 9 refits" in err
+    table = cli("show by_x").out.splitlines()
+    assert dict(zip(table[0].split(), table[2].split(), strict=True))["auc"] == f"{expected:.4f}"
+    assert "auc_arrival" in table[0]
+
+
+def test_iid_import_and_the_history_commands(cli, warehouse, monkeypatch):
+    own = "--file loans.csv --target bad --id row"
+    cli(f"iid logistic {own} --n-seeds 2")
+    cli(f"run logistic {own} --lag 20 --name streamed")
+    cli(f"import loans.csv --name production --score x {own}")
+    cli("import loans.csv --name alone --score x --target bad --kind points")
+    results = warehouse.sql("from run_results order by run_id")
+    assert results["fingerprint"][:3].n_unique() == 1
+    assert results["auc"][2] + results["auc"][3] == pytest.approx(1)
+    assert [row["protocol"] for row in json.loads(cli("runs --format json").out)] == [
+        *("iid", "stream", "import", "import")
+    ]
+    assert "loans: i.i.d., train_frac 0.7, n_seeds 2" in cli("leaderboard").out
+    grid = cli("replay streamed --lag 20,40 --lag 60 --mode arrival --format csv").out
+    assert [row["lag"] for row in csv.DictReader(io.StringIO(grid))] == ["20", "40", "60"]
+
+    monkeypatch.setattr(sys, "stdin", io.StringIO("n\ny\n"))
+    cli("delete alone", status=1)
+    assert warehouse.runs().height == 4
+    cli("delete alone")
+    cli("prune streamed --yes")
+    assert warehouse.runs()["keep"].to_list() == ["all", "committed", "all"]
+
+
+def test_a_failed_dataset_exits_with_1(cli):
+    command = "run my_models.py:broken --file loans.csv --target bad --lag 20"
+    assert "No fleet mean" in cli(command, "--on-error ignore", status=1).err
+    assert "loans failed 9 times: ValueError: no good" in cli("show broken").err
+    with pytest.raises(ValueError, match="no good"):
+        cli(command, "--on-error raise")
+
+
+def test_a_part_of_the_benchmark_has_no_fleet_mean(cli, real_tables):
+    assert "has 2 of 19" in cli("run logistic sba south_german").err
+    assert "sba: 2,102 rows" in cli("fetch sba").err
+    cached = {row["id"]: row["cached"] for row in json.loads(cli("datasets --format json").out)}
+    assert (cached["sba"], cached["gmsc"]) == (True, False)
+    assert "cs-training.csv" in cli("fetch gmsc", status=1).err
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("run logistic demo_sme --lag -5", "lag must be"),
+        ("run logistic demo_sme --k-refit many", "--k-refit"),
+        ("run logistic demo_sme --lagg 5", "--lag"),
+        ("run logistic taiwain", "taiwan"),
+        ("run forest demo_sme", "MODEL must be"),
+        ("run absent.py:model demo_sme", "absent.py"),
+        ("run my_models.py:absent demo_sme", "absent"),
+        ("run logistic --file loans.csv", "--target"),
+        ("run logistic --target bad", "--file"),
+        ("run logistic --file absent.csv --target bad", "absent.csv"),
+        ("run logistic --file loans.csv --target badd", "bad"),
+        ("leaderboard", "there is no warehouse"),
+        ("nonsense", "No such command"),
+    ],
+)
+def test_a_mistake_is_one_line_and_writes_nothing(cli, warehouse, command, message):
+    out, err = cli(command, status=2)
+    assert out == ""
+    assert re.fullmatch(rf"error: .*{message}.*\n", err)
+    assert not warehouse.path.exists()
+
+
+def test_a_bad_query_or_run_is_one_line(cli, warehouse):
+    evaluate(predict, book(), lag=20, warehouse=warehouse)
+    for command in (["sql", "select nope from runs"], ["show", "nope"], ["replay", "nope"]):
+        assert re.fullmatch(r"error: .*nope.*\n", cli(command, status=2).err)
+
+
+def test_users_text_stays_text(cli, warehouse):
+    evaluate(predict, book(name="=1+1"), lag=20, name="[b]\x1b[2J", warehouse=warehouse)
+    query = ["sql", 'select dataset, -auc as "@a", [dataset] as names, model from run_results']
+    header, row = csv.reader(io.StringIO(cli(query, "--format csv").out))
+    assert (header[1], row[0], row[1][:3], row[2]) == ("'@a", "'=1+1", "-0.", '["=1+1"]')
+    assert r"[b]\x1b[2J" in cli(query).out
+    assert json.loads(cli(query, "--format json").out)[0]["dataset"] == "=1+1"
+
+
+def test_the_demo_ranks_both_baselines(cli, monkeypatch):
+    from pamir_sql import datasets
+
+    monkeypatch.setattr(datasets, "list_demo_books", lambda: [demo_book(1300)])
+    out, err = cli("demo")
+    assert "(synthetic)" in out
+    assert sorted(re.findall(r"^ +[12]  (\w+)", out, re.MULTILINE)) == ["gbdt", "logistic"]
+    assert "Try next" in err
+
+
+def test_help_imports_nothing_heavy():
+    code = (
+        "import sys; from pamir_sql.cli import run; run(['--help'])\n"
+        "sys.exit(len({'duckdb', 'polars', 'numpy', 'pandas', 'sklearn'} & set(sys.modules)))"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_every_command_is_documented():
+    manual = (Path(__file__).parents[1] / "docs" / "cli.md").read_text()
+    assert [name for name in typer.main.get_command(app).commands if f"`{name}" not in manual] == []
