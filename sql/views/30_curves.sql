@@ -39,13 +39,16 @@ with binned as (
                 else 0
             end
         ) as key,
-        y, score, 1 as weight
+        pos, y, score
     from _sound_scores
     where label_is_final and train_n is not null
 )
 
+-- The end of each cumulative curve: a filter on the run gets through that macro, not auc_by.
 select
-    key.run_id, key.dataset, key.split, key.budget, n, n_defaults,
-    _reportable(auc, n, n_defaults) as auc
--- Unlike auc_by, this is one pipeline, so a filter on the run reaches the scan.
-from weighted_auc_by(binned);
+    key.run_id, key.dataset, key.split, key.budget,
+    max(n) as n,
+    max(n_defaults) as n_defaults,
+    _reportable(arg_max(auc, pos), max(n), max(n_defaults)) as auc
+from cumulative_auc(binned)
+group by key;
