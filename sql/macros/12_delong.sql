@@ -1,48 +1,61 @@
 -- DeLong's variance is that of the placements: for a default the share of non-defaults below it,
--- for a non-default the share of defaults above it. Both average to the AUC.
-create or replace macro auc_se_by(source) as table
-    with delong_levels as (
-        select key, score, count_if(y = 1)::double as defaults, count_if(y = 0)::double as repaid
-        from query_table(source)
-        where score is not null and not isnan(score) and y is not null
-        group by key, score
-    ),
+-- for a non-default the share of defaults above it. They are kept as counts until the end.
 
-    delong_steps as (
-        select
-            key, defaults, repaid,
-            sum(repaid) over upto - repaid / 2 as repaid_below,
-            sum(defaults) over upto - defaults / 2 as defaults_below
-        from delong_levels
-        window upto as (partition by key order by score rows unbounded preceding)
-    ),
+-- The rows of a class that lie below a score, ties counting one half.
+create or replace macro _below(upto, tied) as upto - tied / 2;
 
-    delong_sums as (
-        select
-            key,
-            sum(defaults) as m,
-            sum(repaid) as n,
-            sum(defaults * repaid_below) / nullif(m * n, 0) as auc,
-            fsum(defaults * repaid_below * repaid_below) / (m * n * n) as v2,
-            fsum(repaid * defaults_below * defaults_below) / (n * m * m) as w2
-        from delong_steps
-        group by key
-    )
+-- An aggregate: the sample variance of `x` over the number of rows, each `x` standing for `times`.
+create or replace macro _variance_of_mean(times, x) as
+abs(fsum(times * x * x) / sum(times) - pow(sum(times * x) / sum(times), 2))
+/ if(sum(times) > 1, sum(times) - 1, null);
 
+-- Two aggregates over groups of tied rows, or over single rows with a class size of 1 or 0.
+create or replace macro _placed_auc(defaults, repaid, defaults_below, repaid_below) as
+auc_from_ranks(sum(defaults * (defaults_below + repaid_below)), sum(defaults), sum(repaid));
+
+create or replace macro _delong_se(defaults, repaid, defaults_below, repaid_below) as
+sqrt(
+    _variance_of_mean(defaults, repaid_below) / pow(sum(repaid), 2)
+    + _variance_of_mean(repaid, defaults_below) / pow(sum(defaults), 2)
+);
+
+-- Takes the columns of score_levels. Gives those of auc_se_by.
+create or replace macro _auc_se_of_levels(levels) as table
+with delong_levels as (
     select
-        key, (m + n)::bigint as n, m::bigint as n_defaults, auc,
-        sqrt(
-            abs(
-                (v2 - auc * auc) / nullif(m - 1, 0)
-                + (w2 - (1 - auc) * (1 - auc)) / nullif(n - 1, 0)
-            )
-        ) as auc_se
-    from delong_sums;
+        *,
+        _below(defaults_upto, defaults) as defaults_below,
+        _below(repaid_upto, repaid) as repaid_below
+    from query_table(levels)
+)
 
-create or replace macro gini(auc) as 2 * auc - 1;
+select
+    key,
+    sum(n)::bigint as n,
+    sum(n_defaults)::bigint as n_defaults,
+    _placed_auc(defaults, repaid, defaults_below, repaid_below) as auc,
+    _delong_se(defaults, repaid, defaults_below, repaid_below) as auc_se
+from delong_levels
+group by key;
+
+create or replace macro auc_se_by(source) as table
+with delong_source_levels as (
+    select * from score_levels(source)
+)
+
+select * from _auc_se_of_levels('delong_source_levels');
+
+-- An aggregate: the standard error of a mean of independent figures; null if one of them has none.
+create or replace macro _se_of_mean(se) as
+case when count(se) = count(*) then sqrt(sum(se * se)) / count(*) end;
 
 create or replace macro auc_low(auc, se, z := 1.959963984540054) as
 case when auc - z * se < 0 then 0 else auc - z * se end;
 
 create or replace macro auc_high(auc, se, z := 1.959963984540054) as
 case when auc + z * se > 1 then 1 else auc + z * se end;
+
+comment on macro table auc_se_by is
+'AUC with its DeLong standard error. Takes key, y, score. Gives key, n, n_defaults, auc, auc_se.';
+comment on macro auc_low is 'Lower end of the interval of an AUC: 95%, or z := critical_z(alpha).';
+comment on macro auc_high is 'Upper end of the interval of an AUC: 95%, or z := critical_z(alpha).';

@@ -13,8 +13,7 @@ create or replace macro _fleet_by(source) as table
                 as auc_arrival,
             case when count(auc_final) = count(*) then avg(auc_final order by dataset) end
                 as auc_final,
-            case when count(auc_se) = count(*) then sqrt(sum(auc_se * auc_se)) / count(*) end
-                as auc_se,
+            _se_of_mean(auc_se) as auc_se,
             coalesce(sum(n_failures), 0)::bigint as n_failures,
             coalesce(list(dataset order by dataset) filter (where status != 'scored'), [])
                 as failed_datasets,

@@ -1,0 +1,65 @@
+-- DuckDB has no distribution functions. Here, a lambda over a list of one names a shared value.
+
+-- erfc(x) for x >= 0, by the midpoint rule of Matta and Reichel with a step of 1/2. Its relative
+-- error is that of rounding, far out in the tail too.
+create or replace macro normal_p_value(z) as
+list_transform(
+    [if(isinf(z::double), 40, abs(z::double)) / sqrt(2)],
+    lambda x: x * exp(-x * x) / pi() * list_sum(
+        list_transform(
+            range(1, 28, 2), lambda k: exp(-k * k / 16) / (k * k / 16 + x * x)
+        )
+    ) + if(x < 2 * pi(), 2 / (1 + exp(4 * pi() * x)), 0)
+)[1];
+
+-- Newton's method on the logarithm of the p-value, from a bound that lies above the root.
+create or replace macro critical_z(alpha) as
+list_reduce(
+    range(8)::double[],
+    lambda z, _: list_transform(
+        [normal_p_value(z)], lambda p: z + ln(p / alpha) * p * exp(z * z / 2) * sqrt(pi() / 2)
+    )[1],
+    if(
+        alpha > 0 and alpha < 1,
+        sqrt(-2 * ln(alpha)),
+        error('alpha must be a number above 0 and below 1')
+    )
+);
+
+-- What Stirling's formula leaves of lgamma(x). Large lgammas would cancel each other's digits.
+create or replace macro _stirling_rest(x) as
+if(
+    x < 100,
+    lgamma(x) - (x - 0.5) * ln(x) + x - ln(2 * pi()) / 2,
+    1 / (12 * x) - 1 / (360 * pow(x, 3))
+);
+
+-- The incomplete beta function's continued fraction, summed from its far end. It converges for
+-- x below about the mean, in a number of terms that grows with the root of a and b.
+create or replace macro _beta_lower_tail(x, a, b) as
+exp(
+    a * ln(x * (a + b) / a) + b * ln((1 - x) * (a + b) / b)
+    + _stirling_rest(a + b) - _stirling_rest(a) - _stirling_rest(b)
+) * sqrt(b / (2 * pi() * a * (a + b)))
+/ list_reduce(
+    range(60 + 2 * sqrt(least(a, b))::bigint, -1, -1)::double[],
+    lambda rest, m: 1 - (a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1))
+    / (1 + (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2)) / rest),
+    1::double
+);
+
+create or replace macro beta_cdf(x, a, b) as
+list_transform(
+    [struct_pack(point := x::double, p := a::double, q := b::double)],
+    lambda s: case
+        when s.point + s.p + s.q is null then null
+        when s.point <= 0 then 0
+        when s.point >= 1 then 1
+        when s.point < (s.p + 1) / (s.p + s.q + 2) then _beta_lower_tail(s.point, s.p, s.q)
+        else 1 - _beta_lower_tail(1 - s.point, s.q, s.p)
+    end
+)[1];
+
+comment on macro normal_p_value is 'Two-sided p-value of a standard normal statistic.';
+comment on macro critical_z is 'The z whose two-sided normal p-value is alpha.';
+comment on macro beta_cdf is 'Distribution function at x of the beta distribution with shapes a, b.';

@@ -1,0 +1,1 @@
+select * from calibration($run_id, bins := $bins, edges := $edges);

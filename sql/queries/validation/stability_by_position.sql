@@ -1,0 +1,1 @@
+select * from stability($run_id, $positions::bigint, alpha := $alpha);

@@ -1,0 +1,1 @@
+select * from validate($run_id, alpha := $alpha);
