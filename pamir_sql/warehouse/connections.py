@@ -46,7 +46,7 @@ class FileConnector:
                         raise
                     self._name_holder(str(busy))
                 else:
-                    self._busy_since = None
+                    self._busy_since, self._is_duckdb = None, True
                     with closing(connection):
                         engine.pin_time_zone(connection)
                         yield connection
@@ -59,10 +59,8 @@ class FileConnector:
                 # Unless told the kind, DuckDB would open a CSV too, and download a SQLite reader.
                 # Told, it cannot join a connection that this process has open, which is proof too.
                 with suppress(duckdb.ResourceInUseException):
-                    duckdb.connect(f"duckdb:{self.path}", read_only=True).close()
-            connection = duckdb.connect(self.path, read_only=not write)
-            self._is_duckdb = True
-            return connection
+                    return duckdb.connect(f"duckdb:{self.path}", read_only=True)
+            return duckdb.connect(self.path, read_only=not write)
         except duckdb.ConnectionException as error:
             if write:
                 raise HeldHereError(

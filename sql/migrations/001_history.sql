@@ -91,11 +91,12 @@ create table _committed (
 );
 
 -- All other scores. Only `predictions` and replay read them, and pruning drops them.
-create table _superseded (
-    evaluation integer not null,
-    refit integer not null,
-    pos integer not null,
-    score double not null
+-- Naming the compression spares DuckDB trying each kind, a quarter of the time of a write.
+create table _superseded (  -- noqa: PRS
+    evaluation integer not null using compression rle,
+    refit integer not null using compression rle,
+    pos integer not null using compression bitpacking,
+    score double not null using compression alprd
 );
 
 -- Computed once, when an evaluation finishes.

@@ -25,30 +25,34 @@ select f.run_id, f.dataset, f.refit, f.train_n, c.n, c.cum_auc
 from refits as f
 left join so_far as c on f.run_id = c.run_id and f.dataset = c.dataset and f.train_n = c.train_n;
 
+-- Ranked here, on plain columns: through the struct key of auc_by, a filter on the run would not
+-- reach the scan.
 create or replace view auc_by_budget as
 with binned as (
     select
-        struct_pack(
-            run_id, dataset, split,
-            budget := case
-                when train_n >= 10000 then 10000
-                when train_n >= 3000 then 3000
-                when train_n >= 1000 then 1000
-                when train_n >= 300 then 300
-                when train_n >= 100 then 100
-                else 0
-            end
-        ) as key,
-        pos, y, score
+        run_id, dataset, split, y, score,
+        case
+            when train_n >= 10000 then 10000
+            when train_n >= 3000 then 3000
+            when train_n >= 1000 then 1000
+            when train_n >= 300 then 300
+            when train_n >= 100 then 100
+            else 0
+        end as budget
     from _sound_scores
     where label_is_final and train_n is not null
+),
+
+ranked as (
+    select *, (rank() over scores - 1 + count(*) over scores) / 2 as mid_rank
+    from binned
+    window scores as (partition by run_id, dataset, split, budget order by score)
 )
 
--- The end of each cumulative curve: a filter on the run gets through that macro, not auc_by.
 select
-    key.run_id, key.dataset, key.split, key.budget,
-    max(n) as n,
-    max(n_defaults) as n_defaults,
-    _reportable(arg_max(auc, pos), max(n), max(n_defaults)) as auc
-from cumulative_auc(binned)
-group by key;
+    run_id, dataset, split, budget,
+    count(*) as n,
+    sum(y)::bigint as n_defaults,
+    _reportable(auc_from_ranks(sum(y * mid_rank), n_defaults, n - n_defaults), n, n_defaults) as auc
+from ranked
+group by run_id, dataset, split, budget;
