@@ -67,9 +67,10 @@ def _build(id: str, recipe: Recipe, raw: bytes) -> pl.DataFrame:
     table = table.drop_nulls(_LABEL)
     table = table.with_columns(_numbers(table[name]) for name in recipe["numeric"])
     if id == "lc_my":
-        # Some of its scores carry an extra zero.
-        score = pl.col("Credit Score")
-        table = table.with_columns(pl.when(score > 850).then(score / 10).otherwise(score))
+        # Some of its scores carry an extra zero. Polars would multiply by 0.1, which is inexact.
+        scores = table["Credit Score"].to_numpy()
+        scores = np.where(scores > 850, scores / 10, scores)
+        table = table.with_columns(pl.Series("Credit Score", scores, nan_to_null=True))
     return table[np.random.RandomState(_SHUFFLE_SEED).permutation(len(table))]
 
 

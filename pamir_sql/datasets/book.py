@@ -12,7 +12,7 @@ from pamir_sql.datasets.features import make_features
 from pamir_sql.datasets.ids import unique_ids
 from pamir_sql.datasets.labels import DEFAULT, NEITHER, REPAID, statuses, within_horizon
 from pamir_sql.datasets.leaks import leaking
-from pamir_sql.datasets.names import counted, listing
+from pamir_sql.datasets.names import as_names, counted, listing
 from pamir_sql.datasets.sources import open_table
 from pamir_sql.datasets.table import FileOptions, Request, Table
 from pamir_sql.durations import Duration
@@ -33,7 +33,7 @@ class Roles:
     def __post_init__(self) -> None:
         if self.target is None:
             raise ValueError("target= must name the column that holds the labels.")
-        if self.negative and self.positive is None:
+        if as_names(self.negative) and not as_names(self.positive):
             raise ValueError("negative= needs positive=, the values that mean default.")
         if self.outcome_time is not None and self.horizon is None:
             raise ValueError(

@@ -3,8 +3,10 @@
 import hashlib
 import io
 import os
+import sys
 import zipfile
 from collections.abc import Mapping
+from contextlib import redirect_stdout
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -56,10 +58,12 @@ def _address(source: Mapping[str, Any]) -> str:
 def _download(source: Mapping[str, Any]) -> bytes:
     with TemporaryDirectory(prefix="pamir-sql-") as folder:
         if source["kind"] == "kaggle":
-            import kagglehub
-
             handle = f"{source['locator']}/versions/{source['version']}"
-            path = Path(kagglehub.dataset_download(handle, source["file"], output_dir=folder))
+            # kagglehub talks on stdout, which is for results. Its logger binds it on import.
+            with redirect_stdout(sys.stderr):
+                import kagglehub
+
+                path = Path(kagglehub.dataset_download(handle, source["file"], output_dir=folder))
         else:
             import pooch
 

@@ -77,8 +77,10 @@ def _typed(cells: pl.Series, table: Table) -> pl.Series:
 
 def _from_text(cells: pl.Series, table: Table, is_untyped: bool) -> pl.Series:
     text = table.tidy(cells, NO_TEXT)
-    if "\r" in text.str.join("").item():
-        text = text.str.replace_all("\r\n", "\n", literal=True)
+    everything = text.str.join("").item()
+    if "\r" in everything or not everything.isascii():
+        # What looks the same is one level, whichever system wrote it.
+        text = text.str.normalize("NFC").str.replace_many({"\r\n": "\n", "\u00a0": " "})
     if not is_untyped:
         return text
     values = [value for value in probe(text) if value not in NO_VALUE]

@@ -24,6 +24,10 @@ def _key(value: str) -> str | float:
     return text
 
 
+def _digits(value: str) -> str:
+    return "".join(filter(str.isdigit, value))
+
+
 def statuses(
     table: Table, target: str, positive: Any, negative: Any, *, windowed: bool, notes: list[str]
 ) -> pl.Series:
@@ -87,12 +91,15 @@ def _stated_meaning(
     others = [value for value, code in meaning.items() if code == NEITHER]
     present = {_key(value) for value in counts}
     for code, values in stated.items():
-        for value in (value for value in values if _key(value) not in present):
-            hint = suggestion(value, others)
+        lacking = [value for value in values if _key(value) not in present]
+        for value in lacking:
+            # "Late 120" is no misspelling of "Late 10".
+            hint = suggestion(value, (each for each in others if _digits(each) == _digits(value)))
             if hint or code not in meaning.values():
                 hint = hint or f" Its values are {_described(counts, counts)}."
                 raise ValueError(f"{where} never holds {value!r}.{hint}")
-            notes.append(f"{where} never holds {value!r}.")
+        if lacking:
+            notes.append(f"{where} never holds {listing(map(repr, lacking))}.")
 
     if not stated[REPAID] and len({_key(value) for value in others}) <= 1:
         return meaning | dict.fromkeys(others, REPAID)

@@ -30,6 +30,11 @@ def is_number(value: str) -> bool:
     return any(pattern.match(value) for pattern in _NUMBER.values())
 
 
+def are_plain(values: Iterable[str], decimal: str) -> bool:
+    """Whether `plain_number` will do for these."""
+    return not "".join(values).strip(f"0123456789eE+-{decimal}")
+
+
 def are_numbers(values: Sequence[str]) -> bool:
     """Whether these come from a number column, perhaps one with some text in it."""
     counts = Counter(values)
@@ -91,8 +96,7 @@ def _column_mark(cells: pl.Series, table: Table) -> str:
     point, comma = (cells.str.contains(_NUMBER[mark].pattern) for mark in ".,")
     if mark := decimal_mark(probe(cells.filter(point != comma))):
         return mark
-    # A lone point is a decimal mark, except among semicolons, which go with decimal commas.
-    doubtful = "[.,]" if table.options.separator == ";" else ","
+    doubtful = "," if table.options.assumed_decimal else "[.,]"
     table.refuse(
         cells,
         point & cells.str.contains(doubtful),

@@ -1,12 +1,22 @@
 """Excel workbooks."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import fastexcel
 import polars as pl
 
 from pamir_sql.datasets.names import listing, plain_name
-from pamir_sql.datasets.table import TOP_ROWS, Request, Table, column_names, header_row, no_header
+from pamir_sql.datasets.numerals import are_numbers, decimal_mark
+from pamir_sql.datasets.table import (
+    TOP_ROWS,
+    Request,
+    Table,
+    column_names,
+    header_row,
+    no_header,
+    probe,
+)
 
 
 def read_spreadsheet(path: Path, request: Request) -> Table:
@@ -35,10 +45,11 @@ def _read(book: fastexcel.ExcelReader, request: Request, source: str) -> Table:
     if mixed:
         exact = load("float")
         columns |= {name: _with_all_digits(columns[name], exact[name]) for name in mixed}
+    texts = (probe(cells) for cells in columns.values() if cells.dtype == pl.String)
+    numerals = (value for values in texts if are_numbers(values) for value in values)
+    options = replace(request.options, decimal=request.options.decimal or decimal_mark(numerals))
     first = found + 2
-    return Table(
-        source, names, columns, request.options, lambda i: f"row {first + i}", frozenset(names)
-    )
+    return Table(source, names, columns, options, lambda i: f"row {first + i}", frozenset(names))
 
 
 def _find_sheet(

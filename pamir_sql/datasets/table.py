@@ -56,6 +56,11 @@ class FileOptions:
                 f"encoding must be a name such as 'cp1252' or 'utf-16'; got {self.encoding!r}"
             ) from None
 
+    @property
+    def assumed_decimal(self) -> str | None:
+        """Only between commas can 1.234 be taken for a decimal without further evidence."""
+        return "." if self.separator == "," else None
+
 
 @dataclass(frozen=True)
 class Request:
@@ -71,7 +76,14 @@ class Request:
         """The columns to read, of a source's `names`."""
         wanted = {resolve(name, names, source) for name in self.wanted}
         dropped = {resolve(name, names, source) for name in self.drop}
-        return [name for name in names if name in wanted or (self.others and name not in dropped)]
+        chosen = [name for name in names if name in wanted or (self.others and name not in dropped)]
+        for name in chosen:
+            if name == "*" or (name.startswith("^") and name.endswith("$")):
+                raise ValueError(
+                    f"{source}: Polars takes the column name {name!r} for a pattern. "
+                    "Rename the column, or name it in drop=."
+                )
+        return chosen
 
 
 @dataclass(frozen=True)
