@@ -7,7 +7,7 @@ from typing import Any
 
 import typer
 
-from pamir_sql.cli import datasets, history, running, validation
+from pamir_sql.cli import datasets, dbt, history, running, validation
 from pamir_sql.cli.output import say
 from pamir_sql.errors import REFIT_NOTE, PamirError
 
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (running, datasets, history, validation):
+for group in (running, datasets, history, validation, dbt):
     app.add_typer(group.app)
 
 

@@ -1,0 +1,15 @@
+{{ config(meta={'follows': 'window_sums'}) }}
+
+with parts as (
+    select *, struct_pack(run_id, model, dataset, split) as key
+    from {{ ref('window_sums') }}
+    where {{ is_being_built() }}
+),
+
+merged as (
+    select * from merge_sums('parts')
+)
+
+select unnest(s.key), s.* exclude (key), m.r2, m.ic, m.hit_rate, m.mse, m.rmse
+from merged as s
+inner join from_sums('merged') as m on s.key is not distinct from m.key

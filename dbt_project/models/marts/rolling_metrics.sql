@@ -1,0 +1,26 @@
+with windowed as (
+    select
+        struct_pack(
+            run_id, model, dataset, split,
+            window_start := window_start(pos, {{ var('window_size') }})
+        ) as key,
+        time, y, score,
+        if(is_pd, score, null) as pred
+    from {{ ref('stg_scores') }}
+    where {{ is_being_built() }}
+),
+
+dates as (
+    select key, min(time) as first_time, max(time) as last_time
+    from windowed
+    group by key
+)
+
+select
+    unnest(a.key), d.first_time, d.last_time, a.n, a.n_defaults, a.auc,
+    gini(a.auc) as gini,
+    m.r2, m.ic, m.hit_rate, m.log_loss, m.mse
+from auc_by('windowed') as a
+inner join dates as d on a.key is not distinct from d.key
+left join metrics_by('windowed', is_binary := true) as m on a.key is not distinct from m.key
+where a.n >= {{ var('min_obs') }}

@@ -1,0 +1,4 @@
+{% test every_row(model, has) %}
+    select * from {{ model }}
+    where not ({{ has }})
+{% endtest %}
