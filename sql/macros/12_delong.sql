@@ -9,10 +9,11 @@ create or replace macro _variance_of_mean(times, x) as
 abs(fsum(times * x * x) / sum(times) - pow(sum(times * x) / sum(times), 2))
 / if(sum(times) > 1, sum(times) - 1, null);
 
--- Two aggregates over groups of tied rows, or over single rows with a class size of 1 or 0.
-create or replace macro _placed_auc(defaults, repaid, defaults_below, repaid_below) as
-auc_from_ranks(sum(defaults * (defaults_below + repaid_below)), sum(defaults), sum(repaid));
+-- The AUC, from the number of pairs in which the default is scored above the non-default.
+create or replace macro _auc_from_pairs(pairs, defaults, repaid) as
+auc_from_ranks(pairs + defaults::double * defaults / 2, defaults, repaid);
 
+-- An aggregate over groups of tied rows, or over single rows with class sizes of 1 and 0.
 create or replace macro _delong_se(defaults, repaid, defaults_below, repaid_below) as
 sqrt(
     _variance_of_mean(defaults, repaid_below) / pow(sum(repaid), 2)
@@ -33,7 +34,7 @@ select
     key,
     sum(n)::bigint as n,
     sum(n_defaults)::bigint as n_defaults,
-    _placed_auc(defaults, repaid, defaults_below, repaid_below) as auc,
+    _auc_from_pairs(sum(defaults * repaid_below), sum(defaults), sum(repaid)) as auc,
     _delong_se(defaults, repaid, defaults_below, repaid_below) as auc_se
 from delong_levels
 group by key;

@@ -1,14 +1,5 @@
--- Takes key, y and score. Gives all columns, and how many of each class lie below each row's score.
-create or replace macro _placed_rows(source) as table
-select
-    *,
-    _below(sum(y) over upto, sum(y) over upto - coalesce(sum(y) over lower, 0)) as defaults_below,
-    _below(count(*) over upto, count(*) over upto - rank() over upto + 1) - defaults_below
-        as repaid_below
-from query_table(source)
-window
-    upto as (partition by key order by score),
-    lower as (partition by key order by score groups between unbounded preceding and 1 preceding);
+-- The running sums here go down a sorted table, across its keys. DuckDB streams those, three
+-- times faster than it computes a window that is partitioned and ordered.
 
 -- The change in the log wealth of a gambler who bets that `d` is positive, and whose stake follows
 -- from the earlier values of d alone.
@@ -16,58 +7,107 @@ create or replace macro _brier_bet(d, earlier_sum, earlier_squares) as
 if(earlier_sum > 0, ln(1 + least(earlier_sum / (earlier_squares + 1), 0.5) * d), 0);
 
 create or replace macro brier_bets(source) as table
-with bet_rows as (
+with bet_rows as not materialized (
     select
         key, pos,
         squared_error(y, _as_pd(score_b)) - squared_error(y, _as_pd(score_a)) as d
     from query_table(source)
+    where d is not null
+),
+
+-- A closing row takes each key's sums back to zero.
+bet_ledger as (
+    select key, pos, d, d * d as square from bet_rows
+    union all
+    select key, null as pos, -fsum(d) as d, -fsum(d * d) as square from bet_rows
+    group by key
+    order by key asc, pos asc nulls last
 ),
 
 bet_sums as (
-    select *, sum(d) over earlier as total, sum(d * d) over earlier as squares
-    from bet_rows
-    where d is not null
-    window earlier as (
-        partition by key order by pos rows between unbounded preceding and 1 preceding
-    )
+    select *, sum(d) over so_far - d as total, sum(square) over so_far - square as squares
+    from bet_ledger
+    window so_far as (rows unbounded preceding)
 )
 
 select key, pos, _brier_bet(d, total, squares) as gain_a, _brier_bet(-d, -total, squares) as gain_b
-from bet_sums;
+from bet_sums
+where pos is not null;
 
--- Takes an integer key, pos, y, score_a and score_b, with nothing missing. Gives key, n,
--- n_defaults, auc_a, auc_b, auc_diff, se, log_e_a and log_e_b.
+-- Takes key, score and side: 0 for a non-default, and -1 and 1 for the two halves of a default,
+-- which stand either side of the non-defaults that tie with it. Gives all columns, and as `below`
+-- how many rows of the other class come earlier.
+create or replace macro _placed_halves(source) as table
+with placed_in_order as (
+    select * from query_table(source)
+    order by key, score, side
+),
+
+placed_counts as (
+    select
+        *,
+        sum(abs(side)::double) over (rows unbounded preceding) as halves,
+        row_number() over () as place
+    from placed_in_order
+)
+
+select * exclude (halves, place), if(side = 0, halves / 2, place - halves) as below
+from placed_counts;
+
+-- Takes an integer key, pos (unique in a key), y, score_a and score_b, with nothing missing. Gives
+-- key, n, n_defaults, auc_a, auc_b, auc_diff, se, log_e_a and log_e_b.
 create or replace macro _paired_by(source) as table
-with paired_a as (
-    select key, y, score_a as score, score_b as other from query_table(source)
+with paired_by_a as (
+    select key, pos, -y::tinyint as side, score_a as score, score_b from query_table(source)
+    union all
+    select key, pos, 1::tinyint as side, score_a as score, score_b from query_table(source)
+    where y = 1
 ),
 
-paired_b as (
-    select key, y, other as score, defaults_below as defaults_a, repaid_below as repaid_a
-    from _placed_rows('paired_a')
+paired_by_b as (
+    select key, pos, side, score_b as score, below as below_a from _placed_halves('paired_by_a')
 ),
 
-paired_aucs as (
+paired_halves as materialized (
+    select key, pos, side, below_a, below as below_b from _placed_halves('paired_by_b')
+),
+
+paired_rows as (
+    select key, 0 as y, below_a, below_b from paired_halves
+    where side = 0
+    union all
+    select key, 1 as y, avg(below_a) as below_a, avg(below_b) as below_b from paired_halves
+    where side != 0
+    group by key, pos
+),
+
+-- The rows of earlier keys lie below under both scores, so only the AUCs must take them off.
+paired_sums as (
     select
         key,
         count(*) as n,
         sum(y)::bigint as n_defaults,
-        _placed_auc(y, 1 - y, defaults_a, repaid_a) as auc_a,
-        _placed_auc(y, 1 - y, defaults_below, repaid_below) as auc_b,
-        auc_a - auc_b as auc_diff,
-        _delong_se(y, 1 - y, defaults_a - defaults_below, repaid_a - repaid_below) as se
-    from _placed_rows('paired_b')
+        sum(y * below_a) as pairs_a,
+        sum(y * below_b) as pairs_b,
+        _delong_se(y, 1 - y, below_a - below_b, below_a - below_b) as se,
+        sum(y) * (sum(sum(1 - y)) over (order by key) - sum(1 - y)) as earlier_pairs
+    from paired_rows
     group by key
 ),
 
 paired_evidence as (
-    select key, count(*) as n, fsum(gain_a) as log_e_a, fsum(gain_b) as log_e_b
+    select key, count(*) as n, sum(gain_a) as log_e_a, sum(gain_b) as log_e_b
     from brier_bets(source)
     group by key
 )
 
-select p.*, e.log_e_a, e.log_e_b
-from paired_aucs as p
+select
+    p.key, p.n, p.n_defaults,
+    _auc_from_pairs(p.pairs_a - p.earlier_pairs, p.n_defaults, p.n - p.n_defaults) as auc_a,
+    _auc_from_pairs(p.pairs_b - p.earlier_pairs, p.n_defaults, p.n - p.n_defaults) as auc_b,
+    auc_a - auc_b as auc_diff,
+    p.se, e.log_e_a, e.log_e_b
+from paired_sums as p
 left join paired_evidence as e on p.key = e.key and p.n = e.n;
 
 -- Takes auc_diff, its se, and the family of tests that each belongs to. Gives all but the family,

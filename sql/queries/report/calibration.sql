@@ -1,0 +1,4 @@
+with chosen as (select unnest($run_ids) as run_id)
+
+select * from calibration_runs('chosen')
+where coalesce(split, 0) = 0;
