@@ -78,7 +78,8 @@ def _measure(shape: Shape, path: Path) -> Iterator[Row]:
     target = 1 / 3 if shape.has_target else None
     yield Row(f"load {shape.name}", ours, f"polars.{read.__name__} alone", theirs, target)
     if shape.has_target:
-        load = f"Dataset.from_file({str(path)!r}, **{ROLES}).fingerprint"
-        peak = in_new_process(f"from pamir_sql.datasets import Dataset; {load}").peak_mb
+        start = "from pamir_sql.datasets import Dataset"
+        load = f"{start}; Dataset.from_file({str(path)!r}, **{ROLES}).fingerprint"
+        added = in_new_process(load).peak_mb - in_new_process(start).peak_mb
         size = read(path).estimated_size("mb")
-        yield Row(f"peak memory, {shape.name}", peak, "the table's size", size, target, "MB")
+        yield Row(f"peak memory added, {shape.name}", added, "the table's size", size, target, "MB")

@@ -5,12 +5,15 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pamir_sql.datasets.names import counted
 
+Content = Path | bytes
 Mask = NDArray[np.bool_]
 
 _BLOCK_BYTES = 2**18
@@ -23,6 +26,10 @@ class Layout:
     title_lines: int
     header: Sequence[str]
     sample: Sequence[Sequence[str]]
+
+
+def open_bytes(content: Content) -> BinaryIO:
+    return content.open("rb") if isinstance(content, Path) else io.BytesIO(content)
 
 
 def wrong_encoding(where: str, encoding: str = "UTF-8") -> ValueError:
@@ -40,7 +47,7 @@ def decode(block: bytes, first_line: int, source: str) -> str:
         raise wrong_encoding(f"{source}, line {line}") from None
 
 
-def row_lines(content: bytes, layout: Layout, source: str) -> NDArray[np.int64] | None:
+def row_lines(content: Content, layout: Layout, source: str) -> NDArray[np.int64] | None:
     """The line on which each row starts, or None if the file has to be `requoted` first.
 
     A row with too few or too many cells is an error, unless it is empty.
@@ -75,9 +82,10 @@ def row_lines(content: bytes, layout: Layout, source: str) -> NDArray[np.int64] 
     return np.concatenate(starts)[1:]
 
 
-def requoted(content: bytes, layout: Layout, source: str) -> bytes:
+def requoted(content: Content, layout: Layout, source: str) -> bytes:
     """The file with its quotes as Polars needs them: not in `5" disk`, nor after a space."""
-    lines = io.StringIO(decode(content, 1, source), newline="\n")
+    with open_bytes(content) as file:
+        lines = io.StringIO(decode(file.read(), 1, source), newline="\n")
     text = io.StringIO()
     text.writelines(lines.readline() for _ in range(layout.title_lines))
     separator = layout.separator
@@ -109,26 +117,21 @@ def _quoted(octets: NDArray[np.uint8], is_boundary: Mask) -> Mask | None:
     return None if touching or quoted[-1] else quoted
 
 
-def _blocks(content: bytes, title_lines: int) -> Iterator[bytes]:
+def _blocks(content: Content, title_lines: int) -> Iterator[bytes]:
     """The file from its header on, in blocks that end with a line break outside quotes."""
-    start = len(codecs.BOM_UTF8) if content.startswith(codecs.BOM_UTF8) else 0
-    for _ in range(title_lines):
-        start = line_end(content, start)
-    while start < len(content):
-        end = line_end(content, start + _BLOCK_BYTES)
-        block = content[start:end]
-        quotes = _count_quotes(block)
-        while quotes % 2 and end < len(content):
-            end, before = line_end(content, end), end
-            quotes += content.count(b'"', before, end)
-        if end > start + len(block):
-            block = content[start:end]
-        yield block if block.endswith(b"\n") else block + b"\n"
-        start = end
-
-
-def line_end(content: bytes, position: int) -> int:
-    return content.find(b"\n", position) + 1 or len(content)
+    with open_bytes(content) as file:
+        if file.read(len(codecs.BOM_UTF8)) != codecs.BOM_UTF8:
+            file.seek(0)
+        for _ in range(title_lines):
+            file.readline()
+        while block := file.read(_BLOCK_BYTES):
+            parts = [block, file.readline()]
+            quotes = _count_quotes(block) + parts[-1].count(b'"')
+            while quotes % 2 and parts[-1]:
+                parts.append(file.readline())
+                quotes += parts[-1].count(b'"')
+            block = b"".join(parts)
+            yield block if block.endswith(b"\n") else block + b"\n"
 
 
 def _count_quotes(block: bytes) -> int:

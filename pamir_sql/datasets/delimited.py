@@ -4,14 +4,17 @@ import codecs
 import csv
 import io
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from pamir_sql.datasets import csv_rows
-from pamir_sql.datasets.csv_rows import Layout
+from pamir_sql.datasets.csv_rows import Content, Layout
 from pamir_sql.datasets.names import resolve
 from pamir_sql.datasets.numerals import are_numbers, are_plain, decimal_mark, plain_number
 from pamir_sql.datasets.table import (
@@ -56,12 +59,15 @@ def read_delimited(path: Path, request: Request) -> Table:
         if name in numeric and are_plain(values[name], decimal or ".")
     }
 
-    frame = _parse(content, layout, names, chosen, numbers, options)
-    lines = csv_rows.row_lines(content, layout, source)
+    def read(content: Content) -> tuple[pl.DataFrame | None, NDArray[np.int64] | None]:
+        with ThreadPoolExecutor(1) as pool:
+            parsing = pool.submit(_parse, content, layout, names, chosen, numbers, options)
+            lines = csv_rows.row_lines(content, layout, source)
+            return parsing.result(), lines
+
+    frame, lines = read(content)
     if lines is None:
-        content = csv_rows.requoted(content, layout, source)
-        frame = _parse(content, layout, names, chosen, numbers, options)
-        lines = csv_rows.row_lines(content, layout, source)
+        frame, lines = read(csv_rows.requoted(content, layout, source))
     if frame is None or lines is None or len(frame) != len(lines):
         raise ValueError(f"{source} cannot be split into rows. Check its quotes and line ends.")
     return Table(
@@ -69,22 +75,22 @@ def read_delimited(path: Path, request: Request) -> Table:
     )
 
 
-def _as_utf8(path: Path, encoding: str | None) -> bytes:
-    """The file's bytes, or its text anew where Polars could not read them as they are."""
-    # Given a path, Polars would read all of it ahead too, and be slow to give that memory back.
-    content = path.read_bytes()
-    start = content[:_SAMPLE_BYTES]
+def _as_utf8(path: Path, encoding: str | None) -> Content:
+    """The file itself, or its text anew where Polars could not read it as it is."""
+    with path.open("rb") as file:
+        start = file.read(_SAMPLE_BYTES)
     ends_lines_with_cr = start.count(b"\r") > 2 * start.count(b"\n")
     if codecs.lookup(encoding or "utf-8").name == "utf-8" and not ends_lines_with_cr:
-        return content
+        return path
     try:
         return path.read_text(encoding=encoding or "utf-8").encode()
     except UnicodeError as error:
         raise csv_rows.wrong_encoding(path.name, encoding or "UTF-8") from error
 
 
-def _top(content: bytes, source: str) -> str:
-    text = csv_rows.decode(content[: csv_rows.line_end(content, _SAMPLE_BYTES)], 1, source)
+def _top(content: Content, source: str) -> str:
+    with csv_rows.open_bytes(content) as file:
+        text = csv_rows.decode(file.read(_SAMPLE_BYTES) + file.readline(), 1, source)
     if "\0" in text.partition("\n")[0]:
         raise csv_rows.wrong_encoding(source)
     return text
@@ -131,7 +137,7 @@ def _most_words(rows: Rows) -> int:
 
 
 def _parse(
-    content: bytes,
+    content: Content,
     layout: Layout,
     names: Sequence[str],
     chosen: Sequence[str],
@@ -154,6 +160,7 @@ def _parse(
         null_values={name: word for name, word in numbers.items() if word} or None,
         missing_columns="insert",
         truncate_ragged_lines=True,
+        glob=False,
     ).select(pl.selectors.by_name(chosen))
     if decimal == ",":
         cells = cells.with_columns(plain_number(pl.selectors.by_name(*numbers), ",", strict=True))

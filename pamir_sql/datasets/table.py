@@ -106,8 +106,8 @@ class Table:
         return replace(self, rows=rows if self.rows is None else self.rows.gather(rows))
 
     def __getitem__(self, name: str) -> pl.Series:
-        column = self.columns[self.resolve(name)].rechunk()
-        return column if self.rows is None else column.gather(self.rows)
+        column = self.columns[self.resolve(name)]
+        return column if self.rows is None else column.rechunk().gather(self.rows)
 
     def pop(self, name: str) -> pl.Series:
         """Hand a column over, so that the whole table is never in memory twice."""
