@@ -43,7 +43,7 @@ def stability(
     duration = Duration.parse(window, "window")
     if bool(duration.months) == bool(duration.days or duration.microseconds):
         raise ValueError(
-            f"window must be longer than 0, and either whole months or days and hours; got {window!r}"
+            f"window must be longer than 0, in whole months or days and hours; got {window!r}"
         )
     return _figures(history, "stability_by_time", duration=str(duration), **options)
 

@@ -35,7 +35,13 @@ def charts(runs: list[Figures]) -> list[Chart]:
         _cumulative(runs),
         *_by_window(runs),
         _calibration(runs),
-        _sensitivity(runs, "by_lag", "lag_effective", "Longer label delay", "lag, in loans"),
+        _sensitivity(
+            runs,
+            "by_lag",
+            "lag_effective",
+            "Longer label delay",
+            "lag (a longer one judges fewer loans)",
+        ),
         _sensitivity(runs, "by_k_refit", "k_refit", "Rarer refits", "defaults between refits"),
     )
     return [chart for chart in drawn if any(trace["x"] for trace in chart.traces)]
@@ -95,9 +101,9 @@ def _calibration(runs: list[Figures]) -> Chart:
     is_split = runs[0].validation[0]["split"] is not None
     return Chart(
         "Calibration" + ", first split" * is_split,
-        "Default rate by decile. Above the line, risk is understated.",
+        "Above the diagonal, risk is understated.",
         traces,
-        {"xaxis": _axis("mean predicted probability", **rates), "yaxis": rates},
+        {"xaxis": _axis("predicted, by decile", **rates), "yaxis": _axis("defaulted", **rates)},
     )
 
 
@@ -111,7 +117,7 @@ def _sensitivity(runs: list[Figures], part: str, setting: str, title: str, axis:
         for figure, dash in (("auc", "solid"), ("auc_arrival", "dot"))
     ]
     values = sorted({x for trace in traces for x in trace["x"]})
-    note = "Replayed from stored scores. Solid: AUC. Dotted: on arrival."
+    note = "Solid: AUC. Dotted: on arrival. From replay."
     layout = {"xaxis": _axis(axis, tickvals=values)}
     return Chart(title, note, traces if len(values) > 1 else [], layout)
 

@@ -7,7 +7,7 @@ create or replace macro _below(upto, tied) as upto - tied / 2;
 -- An aggregate: the sample variance of `x` over the number of rows, each `x` standing for `times`.
 create or replace macro _variance_of_mean(times, x) as
 abs(fsum(times * x * x) / sum(times) - pow(sum(times * x) / sum(times), 2))
-/ if(sum(times) > 1, sum(times) - 1, null);
+/ case when sum(times) > 1 then sum(times) - 1 end;
 
 -- The AUC, from the number of pairs in which the default is scored above the non-default.
 create or replace macro _auc_from_pairs(pairs, defaults, repaid) as
@@ -22,29 +22,29 @@ sqrt(
 
 -- Takes the columns of score_levels. Gives those of auc_se_by.
 create or replace macro _auc_se_of_levels(levels) as table
-with delong_levels as (
-    select
-        *,
-        _below(defaults_upto, defaults) as defaults_below,
-        _below(repaid_upto, repaid) as repaid_below
-    from query_table(levels)
-)
+    with delong_levels as (
+        select
+            *,
+            _below(defaults_upto, defaults) as defaults_below,
+            _below(repaid_upto, repaid) as repaid_below
+        from query_table(levels)
+    )
 
-select
-    key,
-    sum(n)::bigint as n,
-    sum(n_defaults)::bigint as n_defaults,
-    _auc_from_pairs(sum(defaults * repaid_below), sum(defaults), sum(repaid)) as auc,
-    _delong_se(defaults, repaid, defaults_below, repaid_below) as auc_se
-from delong_levels
-group by key;
+    select
+        key,
+        sum(n)::bigint as n,
+        sum(n_defaults)::bigint as n_defaults,
+        _auc_from_pairs(sum(defaults * repaid_below), sum(defaults), sum(repaid)) as auc,
+        _delong_se(defaults, repaid, defaults_below, repaid_below) as auc_se
+    from delong_levels
+    group by key;
 
 create or replace macro auc_se_by(source) as table
-with delong_source_levels as (
-    select * from score_levels(source)
-)
+    with delong_source_levels as (
+        select * from score_levels(source)
+    )
 
-select * from _auc_se_of_levels('delong_source_levels');
+    select * from _auc_se_of_levels('delong_source_levels');
 
 -- An aggregate: the standard error of a mean of independent figures; null if one of them has none.
 create or replace macro _se_of_mean(se) as

@@ -1,38 +1,40 @@
 -- DuckDB has no distribution functions. Here, a lambda over a list of one names a shared value.
+-- SQLFluff cannot read a lambda of two parameters.
+-- noqa: disable=PRS
 
 -- erfc(x) for x >= 0, by the midpoint rule of Matta and Reichel with a step of 1/2. Its relative
 -- error is that of rounding, far out in the tail too.
 create or replace macro normal_p_value(z) as
 list_transform(
-    [if(isinf(z::double), 40, abs(z::double)) / sqrt(2)],
+    [case when isinf(z::double) then 40 else abs(z::double) end / sqrt(2)],
     lambda x: x * exp(-x * x) / pi() * list_sum(
         list_transform(
             range(1, 28, 2), lambda k: exp(-k * k / 16) / (k * k / 16 + x * x)
         )
-    ) + if(x < 2 * pi(), 2 / (1 + exp(4 * pi() * x)), 0)
+    ) + case when x < 2 * pi() then 2 / (1 + exp(4 * pi() * x)) else 0 end
 )[1];
 
--- Newton's method on the logarithm of the p-value, from a bound that lies above the root.
+-- Newton's method on the logarithm of the p-value, from a bound that lies above the root. The
+-- underscores keep the lambdas from capturing a caller's column.
 create or replace macro critical_z(alpha) as
 list_reduce(
     range(8)::double[],
-    lambda z, _: list_transform(
-        [normal_p_value(z)], lambda p: z + ln(p / alpha) * p * exp(z * z / 2) * sqrt(pi() / 2)
+    lambda _z, _step: list_transform(
+        [normal_p_value(_z)],
+        lambda _p: _z + ln(_p / alpha) * _p * exp(_z * _z / 2) * sqrt(pi() / 2)
     )[1],
-    if(
-        alpha > 0 and alpha < 1,
-        sqrt(-2 * ln(alpha)),
-        error('alpha must be a number above 0 and below 1')
-    )
+    case
+        when alpha > 0 and alpha < 1 then sqrt(-2 * ln(alpha))
+        else error('alpha must be a number above 0 and below 1')
+    end
 );
 
 -- What Stirling's formula leaves of lgamma(x). Large lgammas would cancel each other's digits.
 create or replace macro _stirling_rest(x) as
-if(
-    x < 100,
-    lgamma(x) - (x - 0.5) * ln(x) + x - ln(2 * pi()) / 2,
-    1 / (12 * x) - 1 / (360 * pow(x, 3))
-);
+case
+    when x < 100 then lgamma(x) - (x - 0.5) * ln(x) + x - ln(2 * pi()) / 2
+    else 1 / (12 * x) - 1 / (360 * pow(x, 3))
+end;
 
 -- The incomplete beta function's continued fraction, summed from its far end. It converges for
 -- x below about the mean, in a number of terms that grows with the root of a and b.
@@ -62,4 +64,4 @@ list_transform(
 
 comment on macro normal_p_value is 'Two-sided p-value of a standard normal statistic.';
 comment on macro critical_z is 'The z whose two-sided normal p-value is alpha.';
-comment on macro beta_cdf is 'Distribution function at x of the beta distribution with shapes a, b.';
+comment on macro beta_cdf is 'Beta distribution function at x, with the shapes a and b.';

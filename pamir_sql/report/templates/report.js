@@ -1,11 +1,19 @@
-const axis = { gridcolor: "#e9edf2", zeroline: false, fixedrange: true, automargin: true, nticks: 6 };
+const axis = {
+  automargin: true,
+  fixedrange: true,
+  gridcolor: "#e9edf2",
+  nticks: 6,
+  ticklabelstandoff: 4,
+  title: { standoff: 8, font: { size: 11 } },
+  zeroline: false,
+};
 const template = {
   layout: {
     font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: "#566273" },
     margin: { l: 40, r: 14, t: 8, b: 40 },
     showlegend: false,
     hovermode: "closest",
-    xaxis: { ...axis, title: { standoff: 8, font: { size: 11 } } },
+    xaxis: axis,
     yaxis: axis,
   },
 };

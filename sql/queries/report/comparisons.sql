@@ -8,7 +8,8 @@ with entries as materialized (
 pairs as materialized (
     select l.run_id as id_a, r.run_id as id_b
     from entries as l
-    inner join entries as r on l.cohort = r.cohort or (r.protocol = 'import' and l.protocol != 'import')
+    inner join entries as r
+        on l.cohort = r.cohort or (r.protocol = 'import' and l.protocol != 'import')
     where list_contains($leaders, l.run_id) and l.run_id != r.run_id
 ),
 

@@ -1,0 +1,7 @@
+-- The clock that a window of this size runs on. SQLFluff cannot read a macro's overloads.
+-- noqa: disable=PRS,LT01,LT02
+create or replace macro _clock
+(dataset, pos, moment, size bigint) as
+    case when size >= 1 then pos else error('a window must hold at least one position') end,
+(dataset, pos, moment, size interval) as
+    coalesce(moment, error(dataset || ' has no dates: give the window as a number of positions'));
