@@ -109,6 +109,7 @@ def test_a_part_of_the_benchmark_has_no_fleet_mean(cli, real_tables):
         ("run logistic --target bad", "--file"),
         ("run logistic --file absent.csv --target bad", "absent.csv"),
         ("run logistic --file loans.csv --target badd", "bad"),
+        ("run logistic demo_sme --lag 1y", "--horizon '12mo' with --outcome-time .the"),
         ("leaderboard", "there is no warehouse"),
         ("nonsense", "No such command"),
     ],

@@ -1,6 +1,7 @@
 """One run from start to end: plan, start or resume, fit, record, read the results back."""
 
 import logging
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
@@ -13,7 +14,7 @@ import polars as pl
 from pamir_sql import checks
 from pamir_sql.api.planning import Fleet, Planned, Unavailable, refuse_too_many_scores
 from pamir_sql.api.progress import Progress
-from pamir_sql.errors import REFIT_NOTE, PamirError, WarehouseBusyError
+from pamir_sql.errors import REFIT_NOTE, PamirError, WarehouseError
 from pamir_sql.models.fingerprint import fingerprint
 from pamir_sql.models.forms import Model, as_model
 from pamir_sql.models.frames import FRAMES
@@ -28,7 +29,8 @@ from pamir_sql.warehouse.batches import Record
 from pamir_sql.warehouse.recorder import Recorder
 
 _log = logging.getLogger("pamir_sql")
-_HOW_TO_CONTINUE = "repeat the call with resume=True (or --resume) to continue"
+_TEXT_TROUBLE = re.compile(r"convert string to float|bad pandas dtypes|dtypes for data must be")
+_TEXT_HINT = ". Encode the text columns in a pipeline, or with pamir_sql.encode_features"
 
 
 @dataclass
@@ -117,11 +119,11 @@ class _Run:
         except BaseException as error:
             self._placement.workers.close()
             if recorder.interrupt():
-                kept = f"run {run_id} keeps its finished refits: {_HOW_TO_CONTINUE}"
-                if isinstance(error, WarehouseBusyError):
-                    raise WarehouseBusyError(f"{error}. Close that; {kept}") from None
+                kept = f"repeat the call with resume=True to continue run {run_id}"
+                if isinstance(error, WarehouseError):
+                    raise type(error)(f"{error}. Once that is put right, {kept}") from error
                 if isinstance(error, KeyboardInterrupt):
-                    _log.warning("Interrupted; %s", kept)
+                    _log.warning("Interrupted. The finished refits are kept: %s", kept)
             raise
         return run_id
 
@@ -204,7 +206,8 @@ class _Run:
             raise exception
         if self._options.on_error == "warn" and dataset not in self._warned:
             self._warned.add(dataset)
-            _warn(f"{dataset} has no AUC: {message}")
+            hint = _TEXT_HINT if _TEXT_TROUBLE.search(message) else ""
+            _warn(f"{dataset} has no AUC: {message}{hint}")
 
 
 def _why_too_short(row: dict[str, Any]) -> str:

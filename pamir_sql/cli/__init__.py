@@ -1,5 +1,7 @@
 """The command line. It only calls the public API, which each command imports when it runs."""
 
+import logging
+import re
 import signal
 import sys
 import warnings
@@ -8,8 +10,12 @@ from typing import Any
 import typer
 
 from pamir_sql.cli import datasets, dbt, history, running, validation
+from pamir_sql.cli.options import BookOptions
 from pamir_sql.cli.output import say
 from pamir_sql.errors import REFIT_NOTE, PamirError
+
+_SQL_EXCERPT = "\n\nLINE "
+_KEYWORDS = (*BookOptions.__annotations__, "lag", "mode", "keep", "kind")
 
 app = typer.Typer(
     help="Evaluate credit-risk models under delayed labels, and query the history in DuckDB.",
@@ -23,6 +29,7 @@ for group in (running, datasets, history, validation, dbt):
 
 def main() -> None:
     warnings.showwarning = _show_warning
+    logging.getLogger("pamir_sql").addHandler(_Messages())
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.exit(run(sys.argv[1:]))
 
@@ -37,11 +44,8 @@ def run(arguments: list[str]) -> int:
         if not _is_a_mistake(error):
             raise
         message = getattr(error, "format_message", error.__str__)()
-        say(f"error: {' '.join(message.split(_SQL_EXCERPT)[0].split())}")
+        say(f"error: {' '.join(_with_dashes(message).split(_SQL_EXCERPT)[0].split())}")
         return 2
-
-
-_SQL_EXCERPT = "\n\nLINE "
 
 
 def _is_a_mistake(error: Exception) -> bool:
@@ -55,4 +59,19 @@ def _is_a_mistake(error: Exception) -> bool:
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    say(f"warning: {message}")
+    say(f"warning: {_with_dashes(str(message))}")
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(_with_dashes(record.getMessage()))
+
+
+def _with_dashes(message: str) -> str:
+    """Spell the API's advice, such as `pass horizon='12mo'`, as it is typed here."""
+    message = message.replace("resume=True", "--resume").replace("resume='", "--resume-run '")
+    return re.sub(
+        rf"(?<![^ (])({'|'.join(_KEYWORDS)})=(?=([ ,.;:)]|$)|['\"\[])",
+        lambda match: f"--{match[1].replace('_', '-')}{' ' * (match[2] is None)}",
+        message,
+    )

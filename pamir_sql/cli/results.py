@@ -24,7 +24,7 @@ def show_results(results: "pl.DataFrame", format: str, *, finished: bool = True)
     if results.is_empty():
         return
     mean = _about_the_mean(results) if finished else "No fleet mean: the run has not finished."
-    say(f"\nRun {results['run_id'][0]}. {mean}")
+    say(f"\nRun {results['run_id'][0]}. {mean}".rstrip())
     if synthetic := results.filter(kind="demo")["dataset"].to_list():
         say(f"Synthetic data: {', '.join(synthetic)}.")
 
@@ -51,12 +51,12 @@ def _about_the_mean(results: "pl.DataFrame") -> str:
     on_benchmark = "benchmark" in results["kind"]
     n, scored = summary["n_datasets"], summary["n_scored"]
     if summary["auc_mean"] is not None:
+        if n == 1:
+            return ""
         arrival = summary["auc_arrival_mean"]
         beside = "" if arrival is None else f" (on arrival {arrival:.4f})"
         kind = "Benchmark" if summary["is_benchmark"] else "Fleet"
-        return (
-            f"{kind} mean over {n} dataset{'s' * (n > 1)}: AUC {summary['auc_mean']:.4f}{beside}."
-        )
+        return f"{kind} mean over {n} datasets: AUC {summary['auc_mean']:.4f}{beside}."
     if summary["complete"]:
         return "No fleet mean: the model's scores depend on the other rows of their batch."
     return (

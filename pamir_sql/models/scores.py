@@ -8,8 +8,8 @@ import numpy as np
 from pamir_sql.errors import ModelError
 from pamir_sql.refits import Rows, Scores
 
-# A few float32 roundings: a model may add in another order when its batch changes.
-_ROUNDING = 8 * float(np.finfo(np.float32).eps)
+# The float32 roundings of a long sum: a model may add in another order when its batch changes.
+_ROUNDING = 64 * float(np.finfo(np.float32).eps)
 
 
 def checked_scores(returned: Any, rows: Rows) -> Scores:

@@ -1,10 +1,12 @@
 """Calling a model on one dataset, wherever that happens."""
 
+import os
 import pickle
 import time
 import traceback
 import uuid
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -17,6 +19,9 @@ from pamir_sql.errors import ModelError
 from pamir_sql.models.forms import Learner, Scorer
 from pamir_sql.models.scores import checked_scores, same_scores
 from pamir_sql.refits import Call, Labels, Refit, Scores
+
+# LightGBM, and anything given `n_jobs=-1`, asks joblib how many cores there are.
+CORE_COUNT_CAP = "LOKY_MAX_CPU_COUNT"
 
 
 @dataclass(eq=False)
@@ -31,7 +36,7 @@ class Job:
 
     def run(self, refits: list[Refit]) -> list[Call]:
         self.learner.load()
-        with self._threads_capped():
+        with self._on_one_thread() if self.single_threaded else nullcontext():
             return [self._call(refit) for refit in refits]
 
     def run_elsewhere(self, refits: list[Refit]) -> list[Call]:
@@ -59,8 +64,17 @@ class Job:
     def _thread_pools(self) -> Any:
         return ThreadpoolController()
 
-    def _threads_capped(self) -> AbstractContextManager[Any]:
-        return self._thread_pools.limit(limits=1) if self.single_threaded else nullcontext()
+    @contextmanager
+    def _on_one_thread(self) -> Iterator[None]:
+        before = os.environ.get(CORE_COUNT_CAP)
+        os.environ[CORE_COUNT_CAP] = "1"
+        try:
+            with self._thread_pools.limit(limits=1):
+                yield
+        finally:
+            os.environ.pop(CORE_COUNT_CAP, None)
+            if before is not None:
+                os.environ[CORE_COUNT_CAP] = before
 
     def _call(self, refit: Refit) -> Call:
         train, test = refit.positions()

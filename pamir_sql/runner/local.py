@@ -8,7 +8,7 @@ from concurrent.futures import BrokenExecutor, Future
 from typing import Any
 
 from pamir_sql.refits import Call, Refit
-from pamir_sql.runner.job import Job
+from pamir_sql.runner.job import CORE_COUNT_CAP, Job
 from pamir_sql.runner.workers import TASKS_PER_WORKER, TaskLostError, WorkerDiedError
 
 # A worker takes about a second to start, and should then have at least as long to work.
@@ -70,7 +70,7 @@ class _Lane:
             max_workers=1,
             initializer=_start_worker,
             initargs=(os.getpid(),),
-            env=dict.fromkeys(_THREAD_CAPS, str(threads)),
+            env=dict.fromkeys((*_THREAD_CAPS, CORE_COUNT_CAP), str(threads)),
         )
         self._job_key: str | None = None
         self.tasks: list[Future[list[Call]]] = []

@@ -7,7 +7,7 @@ again whenever their text has changed.
 import hashlib
 import os
 import uuid
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
@@ -73,12 +73,16 @@ def create(path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.duckdb")
     try:
-        config = {"storage_compatibility_version": "v1.4.0"}
-        with closing(duckdb.connect(draft, config={**config})) as connection:
+        with closing(
+            duckdb.connect(draft, config={"storage_compatibility_version": "v1.4.0"})
+        ) as connection:
             upgrade(connection, Format(0, None))
             engine.execute(connection, "checkpoint")
-        with suppress(FileExistsError):
+        try:
             os.link(draft, path)
+        except OSError:
+            if not path.exists():  # a file system without hard links
+                draft.rename(path)
     finally:
         for leftover in path.parent.glob(f"{draft.name}*"):
             leftover.unlink()

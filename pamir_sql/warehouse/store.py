@@ -1,7 +1,9 @@
 """A warehouse's file, and the folder beside it that holds live runs' locks and waiting batches."""
 
 import os
+import shutil
 import tempfile
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -33,8 +35,8 @@ class Store:
         self.in_memory = self._is_known = path == ":memory:"
         if self.in_memory:
             self._connector = MemoryConnector()
-            self._scratch_folder = tempfile.TemporaryDirectory()
-            self.folder = Path(self._scratch_folder.name)
+            self.folder = Path(tempfile.mkdtemp())
+            weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
         else:
             self._connector = FileConnector(Path(path).expanduser().resolve())
             self.folder = self.path.with_name(f"{self.path.name}.pending")

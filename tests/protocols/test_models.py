@@ -1,6 +1,7 @@
 import warnings
 from contextlib import suppress
 
+import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -225,6 +226,22 @@ def test_a_failure_warns_once_per_dataset(memory, on_error, n_warnings):
         warnings.simplefilter("always")
         evaluate(lambda X, y, T: 1 / 0, books, lag=20, on_error=on_error, warehouse=memory)
     assert ["ZeroDivisionError" in str(w.message) for w in caught] == [True] * n_warnings
+
+
+def test_an_estimator_that_cannot_take_text_gets_a_hint(run):
+    with pytest.warns(UserWarning, match="encode_features"):
+        run(LogisticRegression(), demo_book(300))
+
+
+def test_an_estimator_sees_one_core(run):
+    class Greedy(LogisticRegression):
+        def fit(self, X, y):
+            assert joblib.cpu_count() == 1
+            return super().fit(X, y)
+
+    cores = joblib.cpu_count()
+    assert run(Greedy(), on_error="raise")["status"] == "scored"
+    assert joblib.cpu_count() == cores
 
 
 def test_raise_stores_the_failure_first(run, memory):
