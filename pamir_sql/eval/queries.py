@@ -20,8 +20,6 @@ def query(connection: engine.Connection, name: str, /, **params: Any) -> pl.Data
     except duckdb.InvalidInputException as error:
         # The macros check the values while they read them, which saves a pass.
         raise ValueError(str(error).removeprefix("Invalid Input Error: ")) from None
-    except duckdb.OutOfRangeException as error:
-        raise ValueError(f"the values are too large to compute with: {error}") from None
 
 
 def in_key_order(result: pl.DataFrame, keys: Mapping[str, Column], *first: str) -> pl.DataFrame:
@@ -54,10 +52,8 @@ class Grouping:
 
     def run(self, name: str, **params: Any) -> pl.DataFrame:
         """Run a statement on the groups. `slot` comes back as a place in `slots`."""
-        self.source.expose(self._columns(self.slots))
-        connection = self.source.connection
-        view = self.window.cut(connection) if self.window else ROWS
-        result = query(connection, name, source=view, n_slots=len(self.slots), **params)
+        self._expose_pairs(self.slots, common_rows=False)
+        result = query(self.source.connection, name, **params)
         keys = self._keys
         if self.window:
             keys = {**keys, WINDOW_KEY: self.window.start_column(result[WINDOW_KEY])}
@@ -65,12 +61,11 @@ class Grouping:
 
     def run_on_common_rows(self, name: str, **params: Any) -> pl.DataFrame:
         """Like `run`, over the rows that all slots of the same target have predicted."""
-        connection, results = self.source.connection, []
+        results = []
         for target in {slot.target.name for slot in self.slots}:
             places = [i for i, slot in enumerate(self.slots) if slot.target.name == target]
-            self.source.expose(self._columns([self.slots[place] for place in places]))
-            engine.script(connection, "eval/common_rows", {})
-            result = query(connection, name, source="eval_common", n_slots=len(places), **params)
+            self._expose_pairs([self.slots[place] for place in places], common_rows=True)
+            result = query(self.source.connection, name, **params)
             results.append(result.with_columns(slot=pl.Series(places).gather(result["slot"])))
         return in_key_order(pl.concat(results), self._keys, "slot")
 
@@ -90,12 +85,28 @@ class Grouping:
         # A dict keeps an empty name, which polars would otherwise replace.
         return pl.DataFrame({column.name: column for column in columns})
 
-    def _columns(self, slots: Sequence[Slot]) -> dict[str, Column]:
-        columns = dict(self._keys)
-        for place, slot in enumerate(slots):
-            columns |= {f"y_{place}": slot.target, f"pred_{place}": slot.pred}
+    def _expose_pairs(self, slots: Sequence[Slot], common_rows: bool) -> None:
+        """Create the view `eval_pairs`, which has every row once for each of `slots`."""
+        targets = {slot.target: f"y_{place}" for place, slot in enumerate(slots)}
+        preds = {f"pred_{place}": slot.pred for place, slot in enumerate(slots)}
+        clock = {"clock": self.window.clock} if self.window else {}
+        weight = {"weight": self.weight} if self.weight else {}
+        ys = {alias: target for target, alias in targets.items()}
+        self.source.expose(self._keys | ys | preds | clock | weight)
+
+        connection, view, keys = self.source.connection, ROWS, ["slot", *self._keys]
         if self.window:
-            columns["clock"] = self.window.clock
-        if self.weight:
-            columns["weight"] = self.weight
-        return columns
+            view = self.window.cut(connection)
+            keys.append(WINDOW_KEY)
+        elif common_rows:
+            engine.script(connection, "eval/common_rows", {})
+            view = "eval_common"
+        lists = {
+            "keys": keys,
+            "figures": ["y", "pred", *weight],
+            "places": map(str, range(len(slots))),
+            "targets": (targets[slot.target] for slot in slots),
+            "preds": preds,
+        }
+        filled = {name: ", ".join(items) for name, items in lists.items()}
+        engine.execute(connection, engine.statement("eval/pairs").format(source=view, **filled))

@@ -27,18 +27,16 @@ def unpack(
     frame = whole(df)
     schema = frame.schema
     slots = find_slots(schema, spec_name, targets, spec)
-    kept = {
-        name: frame[name]
-        for name, dtype in schema.items()
-        if name not in RESERVED and not isinstance(dtype, pl.Struct)
-    }
+    plain = [name for name, dtype in schema.items() if not isinstance(dtype, pl.Struct)]
+    # The last column only holds a place, so that a frame that keeps nothing keeps its height.
+    kept = pl.DataFrame(
+        {n: frame[n] for n in plain if n not in RESERVED} | {"slot": frame.to_series()}
+    )
     struct = frame[spec_name].struct.unnest()
     preds = _of_one_type([struct[slot.name] for slot in slots])
     ys = _of_one_type([frame[slot.target.name] for slot in slots])
     return pl.concat(
-        pl.DataFrame(kept | {"pred": pred, "y": y})
-        .insert_column(len(kept), pl.lit(slot.target.name).alias("target"))
-        .insert_column(len(kept), pl.lit(slot.name).alias("slot"))
+        kept.with_columns(slot=pl.lit(slot.name), target=pl.lit(slot.target.name), pred=pred, y=y)
         for slot, pred, y in zip(slots, preds, ys, strict=True)
     )
 
@@ -56,7 +54,9 @@ def structs(df: Rows, *, target: str, **predictions: str) -> pl.DataFrame:
     frame = whole(df)
     with opened(frame) as source:
         columns = {"y": target} | {f"pred_{i}": name for i, name in enumerate(predictions.values())}
-        source.expose({alias: number(column(frame.schema, name)) for alias, name in columns.items()})
+        source.expose(
+            {alias: number(column(frame.schema, name)) for alias, name in columns.items()}
+        )
         residuals = query(source.connection, "residuals")
     return frame.with_columns(
         pl.DataFrame(

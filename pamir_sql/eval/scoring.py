@@ -84,9 +84,9 @@ def compare_specs(
         refuse_clashes("spec", "slot", "target", *by, *values)
         grouping = Grouping(source, slots, by)
         if common_rows:
-            result = grouping.run_on_common_rows("metrics", binary=binary, min_obs=min_obs)
+            result = grouping.run_on_common_rows("metrics", is_binary=binary, min_obs=min_obs)
         else:
-            result = grouping.run("metrics", binary=binary, min_obs=min_obs)
+            result = grouping.run("metrics", is_binary=binary, min_obs=min_obs)
     specs = pl.Series("spec", [slot.spec for slot in slots]).gather(result["slot"])
     return grouping.labelled(result, values).insert_column(0, specs)
 
@@ -122,7 +122,7 @@ def _metrics(grouping: Grouping, min_obs: int, binary: bool, with_auc: bool) -> 
     values = [*_metric_names(binary), *(["auc"] if with_auc else [])]
     window = ["window_start"] if grouping.window else []
     refuse_clashes("slot", "target", *grouping.by, *window, *values)
-    result = grouping.run("metrics", binary=binary, min_obs=min_obs)
+    result = grouping.run("metrics", is_binary=binary, min_obs=min_obs)
     if with_auc:
         # Both statements keep the same rows, so their sorted groups are the same too.
         result = result.with_columns(grouping.run("auc", min_obs=min_obs)["auc"])

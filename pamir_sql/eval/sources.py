@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 ROWS = "eval_rows"
 
-# DuckDB gives each thread whole batches, so even a modest frame should have several.
+# DuckDB gives each thread whole batches, so there should be several, but each has a fixed cost.
+_FEWEST_BATCH_ROWS = 2_048
 _BATCH_ROWS = 32_768
 
 
@@ -26,7 +27,9 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
-Rows: TypeAlias = "pl.DataFrame | pl.LazyFrame | ArrowStream | str | os.PathLike[str] | StoredScores"
+Rows: TypeAlias = (
+    "pl.DataFrame | pl.LazyFrame | ArrowStream | str | os.PathLike[str] | StoredScores"
+)
 
 
 class Source(Protocol):
@@ -52,7 +55,10 @@ class FrameSource:
         chosen = self._frame.lazy().select(
             self._read(column).alias(alias) for alias, column in columns.items()
         )
-        table = chosen.collect(engine="in-memory").to_arrow(compat_level=pl.CompatLevel.newest())
+        frame = chosen.collect(engine="in-memory")
+        if frame.n_chunks() * _FEWEST_BATCH_ROWS > frame.height:
+            frame = frame.rechunk()
+        table = frame.to_arrow(compat_level=pl.CompatLevel.newest())
         batches = table.to_batches(max_chunksize=_BATCH_ROWS)
         self.connection.register(ROWS, pa.Table.from_batches(batches, table.schema))
 
@@ -81,7 +87,7 @@ _CARRIERS: dict[Any, Any] = {
 
 
 class RelationSource:
-    """Rows that DuckDB reads by itself. `schema` has their true names, which it may have altered."""
+    """Rows that DuckDB reads itself. `schema` has the true names, as DuckDB alters some."""
 
     def __init__(
         self, connection: engine.Connection, relation: duckdb.DuckDBPyRelation, schema: pl.Schema
@@ -110,7 +116,7 @@ class RelationSource:
 class ParquetSource(RelationSource):
     def __init__(self, connection: engine.Connection, path: Path) -> None:
         files = _parquet_files(path)
-        # Matched by name and widened, or a file of floats would be cut to the first file's integers.
+        # Columns are matched by name and widened, or the first file's integers would cut floats.
         self._scan = pl.concat(
             [pl.scan_parquet(file, glob=False, hive_partitioning=False) for file in files],
             how="diagonal_relaxed",

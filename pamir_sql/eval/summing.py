@@ -36,7 +36,7 @@ def sums(
         slots = sorted_slots(source.schema, spec_name, targets, spec)
         weights = None if weight is None else number(column(source.schema, weight))
         grouping = Grouping(source, slots, by, weight=weights)
-        result = grouping.run("weighted_sums" if weights else "sums", binary=binary)
+        result = grouping.run("weighted_sums" if weights else "sums", is_binary=binary)
     return grouping.labelled(result, SUM_FIELDS)
 
 
@@ -46,7 +46,8 @@ def merge_sums(first: pl.DataFrame, *rest: pl.DataFrame) -> pl.DataFrame:
         return first
     order = first.columns
     parts = [first, *(part if part.columns == order else _aligned(part, order) for part in rest)]
-    return _per_key(pl.concat(parts, how="vertical_relaxed"), "merge_sums", SUM_FIELDS)
+    stacked = pl.concat(parts, how="vertical_relaxed", rechunk=True)
+    return _per_key(stacked, "merge_sums", SUM_FIELDS)
 
 
 def from_sums(s: pl.DataFrame, *, min_obs: int = 30) -> pl.DataFrame:
@@ -72,4 +73,6 @@ def _per_key(
         source.expose(keys | figures)
         result = in_key_order(query(source.connection, statement, **params), keys)
     named = {key.name: result[alias] for alias, key in keys.items()}
-    return pl.DataFrame(named | {name: result[name] for name in values} | {"n": counts(result["n"])})
+    return pl.DataFrame(
+        named | {name: result[name] for name in values} | {"n": counts(result["n"])}
+    )

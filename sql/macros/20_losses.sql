@@ -26,19 +26,18 @@ create or replace macro _is_signed(outcome, is_binary) as is_binary or outcome !
 
 -- Whether the prediction is on the outcome's side: of 0.5 if binary, else of 0.
 create or replace macro _is_hit(outcome, prediction, is_binary) as
-if(
-    is_binary,
-    (prediction > 0.5) = (outcome > 0.5),
-    sign(prediction) * sign(outcome) = 1
-);
+case
+    when is_binary then (prediction > 0.5) = (outcome > 0.5) else
+        sign(prediction) * sign(outcome) = 1
+end;
 
 -- True, or an error for a row that no metric can be computed from.
 create or replace macro _is_measurable(outcome, prediction, is_binary) as
 case
     when is_binary and (_checked_label(outcome) is null or prediction not between 0 and 1)
         then error('a binary prediction must lie in [0, 1], but one is ' || prediction)
-    when isinf(outcome) or isinf(prediction)
-        then error('a target or prediction is infinite')
+    when abs(outcome) > 1e100 or abs(prediction) > 1e100
+        then error('a target or prediction is infinite or beyond 1e100')
     else true
 end;
 

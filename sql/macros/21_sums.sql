@@ -4,115 +4,148 @@
 
 -- Takes the columns y and pred. Gives the rows that have both, as doubles, with all other columns.
 create or replace macro _measurable_rows(source, is_binary) as table
-select * replace (y::double as y, pred::double as pred)
-from query_table(source)
-where if(_is_scored(y, pred), _is_measurable(y::double, pred::double, is_binary), false);
+    select * replace (y::double as y, pred::double as pred)
+    from query_table(source)
+    where
+        case
+            when _is_scored(y, pred) then _is_measurable(y::double, pred::double, is_binary) else
+                false
+        end;
+
+-- Whether rounding in a running mean, at worst 1e-16 of it a row, could reach 1e-7 of the spread.
+create or replace macro _is_fragile(n, mean, variance) as
+variance > 0 and n * abs(mean) > 1e9 * sqrt(variance);
 
 -- Takes the columns key, y and pred. Gives key, log_loss (null unless binary) and the ten sums.
 create or replace macro _sums_and_loss_by(source, is_binary) as table
-select
-    key,
-    if(is_binary, avg(log_loss(y, pred)), null) as log_loss,
-    count(*) as n,
-    count(*)::double as w,
-    -- A plain average of many rows is too coarse to merge when the mean dwarfs the spread.
-    favg(y) as mean_y,
-    favg(pred) as mean_pred,
-    var_pop(y) * count(*) as m2_y,
-    var_pop(pred) * count(*) as m2_pred,
-    covar_pop(y, pred) * count(*) as cov,
-    sum(squared_error(y, pred)) as sse,
-    count_if(_is_hit(y, pred, is_binary))::double as hits,
-    count_if(_is_signed(y, is_binary))::double as signed
-from _measurable_rows(source, is_binary)
-group by key;
+    with sums_first_pass as (
+        select
+            key,
+            case when is_binary then avg(log_loss(y, pred)) end as log_loss,
+            count(*) as n,
+            -- A plain average of many rows is too coarse to merge when the mean dwarfs the spread.
+            favg(y) as mean_y,
+            favg(pred) as mean_pred,
+            var_pop(y) as yy,
+            var_pop(pred) as pp,
+            covar_pop(y, pred) as yp,
+            sum(squared_error(y, pred)) as sse,
+            count_if(_is_hit(y, pred, is_binary))::double as hits,
+            count_if(_is_signed(y, is_binary))::double as signed
+        from _measurable_rows(source, is_binary)
+        group by key
+    ),
+
+    -- Usually no key is fragile, and the rows are not read again.
+    sums_second_pass as (
+        select
+            f.key,
+            var_pop(r.y::double - f.mean_y) as yy,
+            var_pop(r.pred::double - f.mean_pred) as pp,
+            covar_pop(r.y::double - f.mean_y, r.pred::double - f.mean_pred) as yp
+        from query_table(source) as r
+        inner join sums_first_pass as f on r.key is not distinct from f.key
+        where
+            (_is_fragile(f.n, f.mean_y, f.yy) or _is_fragile(f.n, f.mean_pred, f.pp))
+            and _is_scored(r.y, r.pred)
+        group by f.key
+    )
+
+    select
+        f.key, f.log_loss, f.n,
+        f.n::double as w,
+        f.mean_y, f.mean_pred,
+        coalesce(s.yy, f.yy) * f.n as m2_y,
+        coalesce(s.pp, f.pp) * f.n as m2_pred,
+        coalesce(s.yp, f.yp) * f.n as cov,
+        f.sse, f.hits, f.signed
+    from sums_first_pass as f
+    left join sums_second_pass as s on f.key is not distinct from s.key;
 
 -- Takes the columns key, y and pred. Gives key and the ten sums, one row per key.
 create or replace macro sums_by(source, is_binary := false) as table
-select * exclude (log_loss) from _sums_and_loss_by(source, is_binary);
+    select * exclude (log_loss) from _sums_and_loss_by(source, is_binary);
 
 -- Takes key and the ten sums of disjoint sets of rows. Gives the same columns, one row per key.
 create or replace macro merge_sums(source) as table
-with merge_parts as not materialized (
-    select *, hash(key) as bucket from query_table(source)
-),
-
 -- Distances are taken from a point near the pooled mean, which keeps their digits. Any such point
 -- gives the same result, so keys may share one, and a hash is cheaper to join on than a key.
-merge_centres as (
-    select
-        bucket,
-        sum(if(w > 0, w * mean_y, 0)) / sum(w) as centre_y,
-        sum(if(w > 0, w * mean_pred, 0)) / sum(w) as centre_pred
-    from merge_parts
-    group by bucket
-),
+    with merge_centres as (
+        select
+            hash(key) as bucket,
+            sum(w * mean_y) / sum(w) as centre_y,
+            sum(w * mean_pred) / sum(w) as centre_pred
+        from query_table(source)
+        where w > 0
+        group by hash(key)
+    ),
 
--- A part without weight has no mean, and adds nothing but its n.
-merge_distances as (
-    select
-        p.*, c.centre_y, c.centre_pred,
-        if(p.w > 0, p.mean_y - c.centre_y, null) as dy,
-        if(p.w > 0, p.mean_pred - c.centre_pred, null) as dp
-    from merge_parts as p
-    inner join merge_centres as c on p.bucket = c.bucket
-),
+    -- A part without weight has no mean, and adds nothing but its n.
+    merge_distances as (
+        select
+            p.*, c.centre_y, c.centre_pred,
+            case when p.w > 0 then p.mean_y - c.centre_y end as dy,
+            case when p.w > 0 then p.mean_pred - c.centre_pred end as dp
+        from query_table(source) as p
+        left join merge_centres as c on hash(p.key) = c.bucket
+    ),
 
-merge_totals as (
-    select
-        key,
-        sum(n)::bigint as n,
-        sum(w) as weight,
-        any_value(centre_y) as centre_y,
-        any_value(centre_pred) as centre_pred,
-        sum(w * dy) / sum(w) as shift_y,
-        sum(w * dp) / sum(w) as shift_pred,
-        sum(m2_y + w * dy * dy) as yy,
-        sum(m2_pred + w * dp * dp) as pp,
-        sum(cov + w * dy * dp) as yp,
-        sum(sse) as sse,
-        sum(hits) as hits,
-        sum(signed) as signed
-    from merge_distances
-    group by key
-)
+    merge_totals as (
+        select
+            key,
+            sum(n)::bigint as n,
+            sum(w) as weight,
+            any_value(centre_y) as centre_y,
+            any_value(centre_pred) as centre_pred,
+            sum(w * dy) / sum(w) as shift_y,
+            sum(w * dp) / sum(w) as shift_pred,
+            sum(m2_y + w * dy * dy) as yy,
+            sum(m2_pred + w * dp * dp) as pp,
+            sum(cov + w * dy * dp) as yp,
+            sum(sse) as sse,
+            sum(hits) as hits,
+            sum(signed) as signed
+        from merge_distances
+        group by key
+    )
 
-select
-    key, n,
-    weight as w,
-    centre_y + shift_y as mean_y,
-    centre_pred + shift_pred as mean_pred,
-    greatest(yy - weight * shift_y * shift_y, 0) as m2_y,
-    greatest(pp - weight * shift_pred * shift_pred, 0) as m2_pred,
-    coalesce(yp - weight * shift_y * shift_pred, 0) as cov,
-    sse, hits, signed
-from merge_totals;
+    select
+        key, n,
+        weight as w,
+        centre_y + shift_y as mean_y,
+        centre_pred + shift_pred as mean_pred,
+        greatest(yy - weight * shift_y * shift_y, 0) as m2_y,
+        greatest(pp - weight * shift_pred * shift_pred, 0) as m2_pred,
+        coalesce(yp - weight * shift_y * shift_pred, 0) as cov,
+        sse, hits, signed
+    from merge_totals;
 
 -- Takes the columns key, y, pred and weight. Gives key and the ten sums, one row per key.
 create or replace macro weighted_sums_by(source, is_binary := false) as table
 -- Each row is a part of its own, and the merge does the weighting.
-with weighted_rows as not materialized (
-    select
-        key,
-        1 as n,
-        _checked_weight(weight) as w,
-        y as mean_y,
-        pred as mean_pred,
-        0 as m2_y,
-        0 as m2_pred,
-        0 as cov,
-        weight::double * squared_error(y, pred) as sse,
-        if(_is_hit(y, pred, is_binary), weight::double, 0) as hits,
-        if(_is_signed(y, is_binary), weight::double, 0) as signed
-    from _measurable_rows(source, is_binary)
-    where weight is not null
-)
+    with weighted_rows as not materialized (
+        select
+            key,
+            1 as n,
+            _checked_weight(weight) as w,
+            y as mean_y,
+            pred as mean_pred,
+            0 as m2_y,
+            0 as m2_pred,
+            0 as cov,
+            weight::double * squared_error(y, pred) as sse,
+            case when _is_hit(y, pred, is_binary) then weight::double else 0 end as hits,
+            case when _is_signed(y, is_binary) then weight::double else 0 end as signed
+        from _measurable_rows(source, is_binary)
+        where weight is not null
+    )
 
-select * from merge_sums('weighted_rows');
+    select * from merge_sums('weighted_rows');
 
 comment on macro table sums_by is
 'Sufficient statistics of the metrics. Takes key, y, pred. Gives key, n, w, mean_y, mean_pred,
 m2_y, m2_pred, cov, sse, hits, signed.';
 comment on macro table weighted_sums_by is 'sums_by for a table that also has a column weight.';
 comment on macro table merge_sums is
-'Adds up the sums of disjoint sets of rows. Takes the columns of sums_by and gives one row per key.';
+'Adds up the sums of disjoint sets of rows. Takes the columns of sums_by.
+Gives the same, one row per key.';

@@ -1,6 +1,9 @@
 -- The greatest multiple of `step` that is not above `whole`, without leaving the integers.
 create or replace macro _floor_to_multiple(whole, step) as
-whole - whole % step - if(whole % step < 0, step, 0);
+whole - whole % step - case when whole % step < 0 then step else 0 end;
+
+-- noqa: disable=PRS,LT01
+-- SQLFluff cannot parse the overloads that follow.
 
 -- The left edge of the window of length `size` that holds `clock`; null for a null or NaN clock.
 -- Numbers count from 0. Months count from January 2000 and other intervals from Monday 3 January
@@ -8,7 +11,7 @@ whole - whole % step - if(whole % step < 0, step, 0);
 create or replace macro window_start
 (clock bigint, size bigint) as _floor_to_multiple(clock, size),
 (clock hugeint, size hugeint) as _floor_to_multiple(clock, size),
-(clock double, size double) as if(isnan(clock), null, floor(clock / size) * size),
+(clock double, size double) as case when isnan(clock) then null else floor(clock / size) * size end,
 (clock date, size interval) as time_bucket(size, clock),
 (clock timestamp, size interval) as time_bucket(size, clock),
 -- A cast would round the last nanoseconds of a window into the next.

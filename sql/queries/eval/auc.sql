@@ -1,7 +1,3 @@
-with pairs as (
-    select key, y, pred as score from _slot_rows($source, $n_slots)
-)
-
 select key.*, n, n_defaults, auc, gini(auc) as gini
-from auc_by('pairs')
+from auc_by('eval_pairs')
 where n >= $min_obs;

@@ -1,2 +1,3 @@
 create or replace temp view eval_common as
-select * from eval_rows where not isnan(columns('^pred_'));
+select * from eval_rows
+where not isnan(columns('^pred_'));

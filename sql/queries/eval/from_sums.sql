@@ -1,1 +1,2 @@
-select * from from_sums('eval_rows') where n >= $min_obs;
+select * from from_sums('eval_rows')
+where n >= $min_obs;

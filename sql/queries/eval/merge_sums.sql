@@ -1,6 +1,10 @@
--- The constant keeps the key from being empty.
-with parts as not materialized (
-    select *, struct_pack(*columns('^key_'), whole := true) as key from eval_rows
+-- The constant makes a key even where there are no key columns.
+with marked as (
+    select *, true as whole from eval_rows
+),
+
+parts as not materialized (
+    select *, struct_pack(*columns('^(whole$|key_)')) as key from marked
 )
 
-select key.* exclude (whole), * exclude (key) from merge_sums('parts');
+select key.*, * exclude (key) from merge_sums('parts');

@@ -1,7 +1,3 @@
-with pairs as (
-    select key, y, pred as score, weight from _slot_rows($source, $n_slots)
-)
-
 select key.*, n, n_defaults, auc, gini(auc) as gini
-from weighted_auc_by('pairs')
+from weighted_auc_by('eval_pairs')
 where n >= $min_obs;
