@@ -27,8 +27,8 @@ create or replace macro _is_signed(outcome, is_binary) as is_binary or outcome !
 -- Whether the prediction is on the outcome's side: of 0.5 if binary, else of 0.
 create or replace macro _is_hit(outcome, prediction, is_binary) as
 case
-    when is_binary then (prediction > 0.5) = (outcome > 0.5) else
-        sign(prediction) * sign(outcome) = 1
+    when is_binary then (prediction > 0.5) = (outcome > 0.5)
+    else sign(prediction) * sign(outcome) = 1
 end;
 
 -- True, or an error for a row that no metric can be computed from.

@@ -8,8 +8,8 @@ create or replace macro _measurable_rows(source, is_binary) as table
     from query_table(source)
     where
         case
-            when _is_scored(y, pred) then _is_measurable(y::double, pred::double, is_binary) else
-                false
+            when _is_scored(y, pred) then _is_measurable(y::double, pred::double, is_binary)
+            else false
         end;
 
 -- Whether rounding in a running mean, at worst 1e-16 of it a row, could reach 1e-7 of the spread.
