@@ -4,9 +4,11 @@ from contextlib import suppress
 
 import duckdb
 from dbt.adapters.duckdb.plugins import BasePlugin
+from dbt_common.exceptions import DbtRuntimeError
 
 from pamir_sql import engine
 from pamir_sql.dbt import settle
+from pamir_sql.errors import WarehouseError
 from pamir_sql.warehouse.store import Store
 
 _ATTEMPTS = 20
@@ -21,7 +23,10 @@ class Plugin(BasePlugin):
         engine.execute(conn, "set temp_directory = $folder", {"folder": f"{store.path}.tmp"})
         # Settling waits for the file, but a live run may take it back before it is attached.
         for _ in range(_ATTEMPTS):
-            settle(store)
+            try:
+                settle(store)
+            except WarehouseError as error:
+                raise DbtRuntimeError(str(error)) from error
             with suppress(duckdb.IOException):
                 engine.execute(conn, warehouse.to_sql())
                 return

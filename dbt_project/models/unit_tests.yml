@@ -1,6 +1,6 @@
 anchors:
   - &all_runs
-    macros: {is_incremental: false, is_being_built: "true"}
+    macros: {is_incremental: false}
     vars: {window_size: 4, min_obs: 2}
 
 unit_tests:

@@ -10,6 +10,9 @@ merged as (
     select * from merge_sums('parts')
 )
 
-select unnest(s.key), s.* exclude (key), m.r2, m.ic, m.hit_rate, m.mse, m.rmse
+select
+    s.key.run_id, s.key.model, s.key.dataset, s.key.split,
+    s.* exclude (key),
+    m.r2, m.ic, m.hit_rate, m.mse, m.rmse
 from merged as s
 inner join from_sums('merged') as m on s.key is not distinct from m.key

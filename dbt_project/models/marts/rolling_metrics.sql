@@ -17,7 +17,8 @@ dates as (
 )
 
 select
-    unnest(a.key), d.first_time, d.last_time, a.n, a.n_defaults, a.auc,
+    a.key.run_id, a.key.model, a.key.dataset, a.key.split, a.key.window_start,
+    d.first_time, d.last_time, a.n, a.n_defaults, a.auc,
     gini(a.auc) as gini,
     m.r2, m.ic, m.hit_rate, m.log_loss, m.mse
 from auc_by('windowed') as a

@@ -1,8 +1,7 @@
 select
     c.run_id, r.model, c.dataset, c.split, c.pos, c.time, c.y, c.score,
     coalesce(r.score_kind = 'probability', true)
-    and bool_and(_as_pd(c.score) is not null) over (partition by c.run_id, c.dataset, c.split)
-        as is_pd
+    and bool_and(c.score between 0 and 1) over (partition by c.run_id, c.dataset, c.split) as is_pd
 from {{ source('history', 'committed') }} as c
 inner join {{ source('history', 'runs') }} as r on c.run_id = r.run_id
 inner join {{ source('history', 'run_results') }} as x
