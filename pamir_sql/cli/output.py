@@ -20,6 +20,9 @@ def say(message: str) -> None:
 
 def show(rows: "pl.DataFrame", format: str, columns: Sequence[str] = (), heading: str = "") -> None:
     """Print `rows`. Only a table gets the `heading`, and is narrowed to `columns`."""
+    import polars as pl
+
+    rows = rows.with_columns(pl.col(pl.Binary).bin.encode("hex"))
     if format == "csv":
         sys.stdout.write(_as_csv(rows))
     elif format == "json":
@@ -36,8 +39,7 @@ def _as_csv(rows: "pl.DataFrame") -> str:
     flat = rows.with_columns(
         pl.Series(column.name, [_as_text(value) for value in column.to_list()], pl.String)
         for column in rows
-        if column.dtype.is_nested()
-        or column.dtype in (pl.Duration, pl.Binary, pl.Categorical, pl.Enum)
+        if column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Categorical, pl.Enum)
     )
     guarded = flat.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'${1}"))
     return guarded.rename(lambda name: re.sub(_FORMULA, r"'\1", name)).write_csv()

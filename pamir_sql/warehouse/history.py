@@ -52,8 +52,7 @@ class History:
             if duckdb.StatementType.TRANSACTION in kinds:
                 raise ValueError("sql() is read-only, and runs no transaction statements")
             relation = connection.sql(query, params=params)
-            result: pl.DataFrame = pl.DataFrame() if relation is None else relation.pl()
-            return result
+            return pl.DataFrame() if relation is None else _as_polars(relation)
 
     def runs(self) -> pl.DataFrame:
         return self.query("history/runs")
@@ -132,6 +131,16 @@ class History:
                         engine.script(connection, script, {"run_id": run_id})
             finally:
                 self.store.let_go(lock)
+
+
+def _as_polars(relation: duckdb.DuckDBPyRelation) -> pl.DataFrame:
+    """Polars has no interval type, so each becomes a duration, with months of 30 days."""
+    types = dict(zip(relation.columns, map(str, relation.types), strict=True))
+    intervals = [name for name, type_name in types.items() if type_name == "INTERVAL"]
+    for name in map(engine.quote, intervals):
+        relation = relation.project(f"* replace (epoch_us({name}) as {name})")
+    frame: pl.DataFrame = relation.pl()
+    return frame.cast(dict.fromkeys(intervals, pl.Duration("us")))
 
 
 def _find(connection: engine.Connection, run: object) -> str:

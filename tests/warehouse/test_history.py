@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from datetime import timedelta
 
 import duckdb
 import polars as pl
@@ -182,6 +183,13 @@ def test_sql_is_read_only(path, query, tmp_path, monkeypatch):
     with pytest.raises((duckdb.Error, ValueError), match=r"read.only"):
         warehouse.sql(query)
     assert warehouse.runs().height == 1
+
+
+def test_sql_gives_intervals_as_durations(memory):
+    query = (
+        "select timestamp '2020-03-02 01:00:00' - timestamp '2020-01-01' as \"how long\", ? as n"
+    )
+    assert memory.sql(query, [7]).row(0) == (timedelta(days=61, hours=1), 7)
 
 
 def test_reading_creates_no_file(tmp_path):
