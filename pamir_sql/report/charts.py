@@ -30,7 +30,8 @@ def colour(run: Row) -> str:
 
 
 def charts(runs: list[Figures]) -> list[Chart]:
-    """Those that have something to show."""
+    """Those that have something to show. The best run comes last, and so lies on top."""
+    runs = runs[::-1]
     drawn = (
         _cumulative(runs),
         *_by_window(runs),
@@ -73,7 +74,7 @@ def _by_window(runs: list[Figures]) -> list[Chart]:
         return f"PSI {fixed(row['psi'])}, {row['n_empty_bins']} empty bins<br>{_outcomes(row)}"
 
     aucs = [_trace(each.run, each.windows, "window_start", "auc", auc) for each in runs]
-    shaded = runs[: len(runs) if len(runs) <= _MOST_RUNS_WITH_INTERVALS else 1]
+    shaded = runs if len(runs) <= _MOST_RUNS_WITH_INTERVALS else runs[-1:]
     bands = [_band(each) for each in shaded]
     whose = "" if len(shaded) == len(runs) else " of the first run"
     shifts = [_trace(each.run, each.windows, "window_start", "psi", psi) for each in runs]

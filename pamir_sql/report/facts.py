@@ -52,7 +52,10 @@ class Cohort:
 
     @property
     def runner_up(self) -> Rival | None:
-        return next((rival for rival in self.rivals if rival.run in self.runs), None)
+        """The second of the cohort or, for a lone run, imported scores for one of its books."""
+        insiders = [rival for rival in self.rivals if rival.run in self.runs]
+        candidates = (r for r in insiders + self.outsiders if r.mean["auc_diff"] is not None)
+        return next(candidates, None)
 
     @property
     def outsiders(self) -> list[Rival]:

@@ -5,18 +5,16 @@ _MINUS = "\N{MINUS SIGN}"
 
 
 def fixed(value: float | None, digits: int = 3) -> str:
-    return _DASH if value is None else f"{value:.{digits}f}".replace("-", _MINUS)
+    return _DASH if value is None else f"{value:z.{digits}f}".replace("-", _MINUS)
 
 
-def gap(value: float | None) -> str:
-    """A difference of AUCs, with enough digits that a small one does not read as none."""
-    if value is not None and 0 < abs(value) < 0.001:
-        return fixed(value, 4 if abs(value) >= 0.0001 else 6)
-    return fixed(value)
+def gap(value: float) -> str:
+    """The size of a difference of AUCs, in a sentence."""
+    return "less than 0.001" if 0 < abs(value) < 0.0005 else fixed(abs(value))
 
 
-def signed(value: float | None) -> str:
-    return "+" * (value is not None and value > 0) + gap(value)
+def signed(value: float | None, digits: int = 3) -> str:
+    return "+" * (value is not None and round(value, digits) > 0) + fixed(value, digits)
 
 
 def count(value: int | None) -> str:

@@ -79,7 +79,7 @@ create or replace macro calibration_by(source, bins := 10, edges := null) as tab
                     then floor(_below(l.defaults_upto + l.repaid_upto, l.n) * bins / t.n)
                 when t.is_pd
                     then len(list_filter(t.inner_edges, lambda edge: edge <= l.score))
-                else error('grade edges are probabilities, and these scores are not')
+                else error('grade edges are probabilities, but these scores are not')
             end::bigint + 1 as bin,
             min(l.score) as score_low,
             max(l.score) as score_high,

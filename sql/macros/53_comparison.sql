@@ -1,5 +1,5 @@
--- The running sums here go down a sorted table, across its keys. DuckDB streams those, three
--- times faster than it computes a window that is partitioned and ordered.
+-- The running sums here go down a sorted table, across its keys. DuckDB streams those, much
+-- faster than it computes a window that is partitioned and ordered. SQLFluff cannot parse them.
 
 -- The change in the log wealth of a gambler who bets that `d` is positive, and whose stake follows
 -- from the earlier values of d alone.
@@ -33,7 +33,10 @@ create or replace macro brier_bets(source) as table
         window so_far as (rows unbounded preceding) -- noqa: PRS
     )
 
-    select key, pos, _brier_bet(d, total, squares) as gain_a, _brier_bet(-d, -total, squares) as gain_b
+    select
+        key, pos,
+        _brier_bet(d, total, squares) as gain_a,
+        _brier_bet(-d, -total, squares) as gain_b
     from bet_sums
     where pos is not null;
 
@@ -55,28 +58,27 @@ create or replace macro _placed_halves(source) as table
     )
 
     select
-        * exclude (halves, place), case
-            when side = 0 then halves / 2
-            else place - halves
-        end as below
+        * exclude (halves, place),
+        case when side = 0 then halves / 2 else place - halves end as below
     from placed_counts;
 
--- Takes an integer key, pos (unique in a key), y, score_a and score_b, with nothing missing. Gives
--- key, n, n_defaults, auc_a, auc_b, auc_diff, se, log_e_a and log_e_b.
+-- Takes an integer key, loan (unique in a key), pos, y, score_a and score_b, with nothing missing.
+-- Gives key, n, n_defaults, auc_a, auc_b, auc_diff, se, log_e_a and log_e_b.
 create or replace macro _paired_by(source) as table
     with paired_by_a as (
-        select key, pos, -y::tinyint as side, score_a as score, score_b from query_table(source)
+        select key, loan, -y::tinyint as side, score_a as score, score_b from query_table(source)
         union all
-        select key, pos, 1::tinyint as side, score_a as score, score_b from query_table(source)
+        select key, loan, 1::tinyint as side, score_a as score, score_b from query_table(source)
         where y = 1
     ),
 
     paired_by_b as (
-        select key, pos, side, score_b as score, below as below_a from _placed_halves('paired_by_a')
+        select key, loan, side, score_b as score, below as below_a
+        from _placed_halves('paired_by_a')
     ),
 
     paired_halves as materialized (
-        select key, pos, side, below_a, below as below_b from _placed_halves('paired_by_b')
+        select key, loan, side, below_a, below as below_b from _placed_halves('paired_by_b')
     ),
 
     paired_rows as (
@@ -85,7 +87,7 @@ create or replace macro _paired_by(source) as table
         union all
         select key, 1 as y, avg(below_a) as below_a, avg(below_b) as below_b from paired_halves
         where side != 0
-        group by key, pos
+        group by key, loan
     ),
 
     -- The rows of earlier keys lie below under both scores, so only the AUCs must take them off.
@@ -125,7 +127,7 @@ create or replace macro _with_verdicts(source, alpha) as table
             *,
             auc_diff - critical_z(alpha) * se as ci_low,
             auc_diff + critical_z(alpha) * se as ci_high,
-            -- Equal rankings have no difference and no spread, which is no evidence rather than NaN.
+            -- Equal rankings have no difference and no spread, which is no evidence, not NaN.
             case
                 when auc_diff = 0 and se = 0 then 1
                 else normal_p_value(auc_diff / se)
@@ -169,7 +171,10 @@ create or replace macro compare_by(source, alpha := 0.05) as table
     ),
 
     compare_rows as materialized (
-        select k.id as key, r.pos, _checked_label(r.y)::tinyint as y, r.score_a, r.score_b
+        select
+            k.id as key, r.pos, r.score_a, r.score_b,
+            _checked_label(r.y)::tinyint as y,
+            row_number() over () as loan
         from query_table(source) as r
         inner join compare_keys as k on r.key is not distinct from k.key
         where _is_scored(r.y, r.score_a) and _is_scored(r.y, r.score_b)

@@ -1,8 +1,9 @@
 -- What is validated: one row per finished dataset, and split, of the runs in the column run_id.
 create or replace macro _judged_sets(chosen) as table
     select
-        row_number() over (order by r.run_id, list_position(r.datasets, e.dataset), s.split)::integer
-            as key,
+        row_number() over (
+            order by r.run_id, list_position(r.datasets, e.dataset), s.split
+        )::integer as key,
         r.run_id, r.model, e.dataset, s.split::integer as split,
         case r.protocol when 'stream' then r.mode when 'iid' then 'iid' else 'arrival' end as mode,
         x.status, x.auc_arrival, e.evaluation, e.book, e.n_resolved,
@@ -11,7 +12,7 @@ create or replace macro _judged_sets(chosen) as table
     from _runs as r
     inner join _evaluations as e on r.run_id = e.run_id
     inner join _results as x on e.evaluation = x.evaluation
-    cross join unnest(case when r.protocol = 'iid' then range(r.n_seeds) else [null] end) as s (split)
+    cross join unnest(coalesce(range(r.n_seeds), [null])) as s (split)
     where r.run_id in (select c.run_id from query_table(chosen) as c);
 
 -- Takes those rows. Gives key, pos, y and score of the resolved scores in each one's mode.
@@ -65,12 +66,13 @@ create or replace macro calibration_runs(chosen, bins := 10, edges := null) as t
             case
                 when s.may_be_pd then c.mean_pd
                 when edges is not null
-                    then error('grade edges are probabilities, and these scores are not declared so')
+                    then error('grade edges are probabilities, but these scores are not')
             end as mean_pd,
             case when s.may_be_pd then c.p_value end as p_value
         )
     from calibrated_sets as s
-    inner join calibration_by('calibrated_scores', bins := bins, edges := edges) as c on s.key = c.key
+    inner join calibration_by('calibrated_scores', bins := bins, edges := edges) as c
+        on s.key = c.key
     order by s.key, c.bin;
 
 -- Takes the rows of _judged_sets, and their scores with a window_start.

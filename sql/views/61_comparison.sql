@@ -44,7 +44,7 @@ create or replace macro _compare_sets(paired, alpha) as table
     ),
 
     compared_rows as materialized (
-        select l.key, l.pos, l.y, l.score as score_a, r.score as score_b
+        select l.key, l.pos as loan, l.pos, l.y, l.score as score_a, r.score as score_b
         from _judged_scores('compared_a') as l
         inner join _judged_scores('compared_b') as r on l.key = r.key and l.pos = r.pos
     ),

@@ -59,7 +59,8 @@ def test_the_first_screen_says_who_leads_by_how_much_how_surely_and_on_what(wh, 
         f"sharp leads blurred by {lead:.3f} AUC, which is more than noise",
         f"AUC {leader['auc'].mean():.3f} {leader['auc_arrival'].mean():.3f} on arrival",
         f"95% interval {lead - reach:+.3f} to {lead + reach:+.3f}",
-        f"2 of 2 datasets {leader['n'].sum():,} loans, {leader['n_defaults'].sum()} defaults",
+        "Datasets covered 2 of 2",
+        f"{leader['n'].sum():,} loans, {leader['n_defaults'].sum()} defaults",
         "1 sharp",
         "2 blurred",
     ):
@@ -103,7 +104,11 @@ def test_the_charts_show_the_figures_of_the_api(wh, page):
         ([HOSTILE, "twin"], ["are level", "Undecided p = 1.000"]),
         (["iid sharp", "iid blurred"], ["iid sharp leads", "Not tested", "second, split 1"]),
         (
-            ["sharp", "production"],
+            ["blurred", "production"],
+            ["production leads blurred by", "on the loans that both scored on arrival"],
+        ),
+        (
+            ["sharp", "blurred", "production"],
             ["Against the imported scores of production on first, on arrival", "ranked apart"],
         ),
     ],
@@ -160,9 +165,9 @@ _AS_A_READER = """<script>
 window.alert = () => console.error("an alert ran");
 addEventListener("load", () => {
   dispatchEvent(new Event("beforeprint"));
-  const charts = [...document.querySelectorAll(".chart")];
-  const chart = charts.find((each) => each.data.at(-1).name.includes("alert"));
-  const point = { curveNumber: chart.data.length - 1, pointNumber: 0 };
+  const isHostile = (trace) => /alert/.test(trace.name);
+  const chart = [...document.querySelectorAll(".chart")].find((each) => each.data.some(isHostile));
+  const point = { curveNumber: chart.data.findIndex(isHostile), pointNumber: 0 };
   setTimeout(() => Plotly.Fx.hover(chart, [point]), 500);
   console.info("the console is heard");
 });

@@ -67,8 +67,11 @@ def test_comparison_of_several_keys(digits):
     order = np.random.default_rng(1).permutation(12_000)
     rows = macro(
         "from compare_by(loans, alpha := 0.1) order by key",
-        key=key[order].astype(str), pos=order, y=y[order],
-        score_a=a[order], score_b=b[order],
+        key=key[order].astype(str),
+        pos=order,
+        y=y[order],
+        score_a=a[order],
+        score_b=b[order],
     )
     for k, row in enumerate(rows.to_dicts()):
         labels, p_a, p_b = y[key == k], a[key == k], b[key == k]
@@ -118,6 +121,14 @@ def test_comparison_leaves_out_rows_that_lack_a_score():
     [row] = macro("from compare_by(loans)", y=y, score_a=a, score_b=gaps).to_dicts()
     kept = ~np.isnan(gaps)
     expected = by_hand.paired_test(y[kept], a[kept], b[kept])
+    assert subset(row, expected) == close(expected)
+
+
+def test_loans_may_share_a_pos():
+    y, _, a, b = book(300)
+    day = np.arange(300) // 50
+    [row] = macro("from compare_by(loans)", pos=day, y=y, score_a=a, score_b=b).to_dicts()
+    expected = by_hand.paired_test(y, a, b)
     assert subset(row, expected) == close(expected)
 
 
