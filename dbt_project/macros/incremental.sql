@@ -1,32 +1,28 @@
 {#
     An incremental mart is built run by run. `built_runs` notes the revision at which it holds each
     run, so a run that gave it no rows is not read again either.
-
-    The runs' ids are spelled out, since only a constant gets through a view's windows to the scan.
 #}
 
-{# A condition on run_id: the runs that this model has to compute now. #}
-{% macro is_being_built() %}
-    {{ return(is_lacking_in(this.name) if is_incremental() else 'true') }}
+{# The rows of `relation` that belong to the runs which this model has to compute now. #}
+{% macro being_built(relation) %}
+    {{ return(lacking_in(this.name, relation) if is_incremental() else relation) }}
 {% endmacro %}
 
-{# The same as a relation, for a view whose joins let `run_id = ...` through but not a list. #}
-{% macro rows_being_built(view) %}
-    {% if is_incremental() %}
-        (
-            from {{ view }} where false
-            {%- for run_id in _lacking(this.name) %}
-            union all from {{ view }} where run_id = {{ run_id }}
+{#
+    The rows of `relation` that belong to the runs which `mart` lacks. A constant range of ids gets
+    through a view's joins and windows to its scans, where a subquery or a list would not.
+#}
+{% macro lacking_in(mart, relation) %}
+    {% set spans = _lacking_spans(mart) %}
+    (
+        from {{ relation }} where false
+        {#- `dbt compile` may come before the first build. #}
+        {%- if execute and load_relation(ref('stg_runs')) and load_relation(ref('built_runs')) %}
+            {%- for span in run_query(spans) %}
+        union all from {{ relation }} where run_id between '{{ span[0] }}' and '{{ span[1] }}'
             {%- endfor %}
-        )
-    {% else %}
-        {{ view }}
-    {% endif %}
-{% endmacro %}
-
-{% macro is_lacking_in(mart) %}
-    {% set run_ids = _lacking(mart) %}
-    {{ return('run_id in (' ~ run_ids | join(', ') ~ ')' if run_ids else 'false') }}
+        {%- endif %}
+    )
 {% endmacro %}
 
 {% macro delete_stale_runs() %}
@@ -47,16 +43,17 @@
     {% endif %}
 {% endmacro %}
 
-{# The ids, as literals, of the runs that `mart` lacks. #}
-{% macro _lacking(mart) %}
-    {% set runs, built, run_ids = ref('stg_runs'), ref('built_runs'), [] %}
-    {# `dbt compile` may come before the first build. #}
-    {% if execute and load_relation(runs) and load_relation(built) %}
-        {% for row in run_query(_wanted_runs() ~ ' except ' ~ _built_runs(mart) ~ ' order by 1') %}
-            {% do run_ids.append(dbt.string_literal(dbt.escape_single_quotes(row.run_id))) %}
-        {% endfor %}
-    {% endif %}
-    {{ return(run_ids) }}
+{# The first and last id of each unbroken stretch of runs that `mart` lacks. #}
+{% macro _lacking_spans(mart) %}
+    select min(run_id), max(run_id)
+    from (
+        select run_id, count(built.run_id) over (order by run_id) as span, built.run_id as held
+        from ({{ _wanted_runs() }}) as wanted
+        left join ({{ _built_runs(mart) }}) as built using (run_id, revision)
+    )
+    where held is null
+    group by span
+    order by span
 {% endmacro %}
 
 {% macro _built_runs(mart) %}

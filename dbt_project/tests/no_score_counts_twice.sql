@@ -1,6 +1,5 @@
 -- The grain of stg_scores, on the runs about to be built: a generic test would read them all.
 select run_id, dataset, split, pos
-from {{ ref('stg_scores') }}
-where {{ is_lacking_in('rolling_metrics') }}
+from {{ lacking_in('rolling_metrics', ref('stg_scores')) }}
 group by run_id, dataset, split, pos
 having count(*) > 1

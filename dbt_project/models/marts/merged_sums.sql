@@ -2,8 +2,7 @@
 
 with parts as (
     select *, struct_pack(run_id, model, dataset, split) as key
-    from {{ ref('window_sums') }}
-    where {{ is_being_built() }}
+    from {{ being_built(ref('window_sums')) }}
 ),
 
 merged as (

@@ -6,8 +6,7 @@ with windowed as (
         ) as key,
         time, y, score,
         if(is_pd, score, null) as pred
-    from {{ ref('stg_scores') }}
-    where {{ is_being_built() }}
+    from {{ being_built(ref('stg_scores')) }}
 ),
 
 dates as (

@@ -1,6 +1,5 @@
 with chosen as (
-    select run_id from {{ ref('stg_runs') }}
-    where {{ is_being_built() }}
+    select run_id from {{ being_built(ref('stg_runs')) }}
 )
 
 select * from validate_runs('chosen')

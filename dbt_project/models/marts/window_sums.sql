@@ -5,8 +5,8 @@ with windowed as (
             window_start := window_start(pos, {{ var('window_size') }})
         ) as key,
         y, score as pred
-    from {{ ref('stg_scores') }}
-    where is_pd and {{ is_being_built() }}
+    from {{ being_built(ref('stg_scores')) }}
+    where is_pd
 )
 
 select key.*, * exclude (key) from sums_by('windowed', is_binary := true)
