@@ -8,16 +8,10 @@ create or replace macro _pd_rows(source) as table
     where _is_scored(y, score);
 
 create or replace macro validate_by(source, alpha := 0.05) as table
-    with validate_levels as materialized (
-        select * from score_levels(source)
-    ),
-
-    validate_totals as materialized (
+    with validate_totals as (
         select
             key,
             count(pd) = count(*) as is_pd,
-            sum(y) as all_defaults,
-            sum(1 - y) as all_repaid,
             avg(y) as default_rate,
             case when is_pd then favg(squared_error(y, pd)) end as brier,
             case when is_pd then favg(log_loss(y, pd)) end as log_loss,
@@ -26,69 +20,62 @@ create or replace macro validate_by(source, alpha := 0.05) as table
             / nullif(sqrt(fsum((1 - 2 * pd) * (1 - 2 * pd) * pd * (1 - pd))), 0) as spiegelhalter_z
         from _pd_rows(source)
         group by key
-    ),
-
-    validate_gaps as (
-        select
-            l.key,
-            max(
-                abs(
-                    l.defaults_upto / nullif(t.all_defaults, 0)
-                    - l.repaid_upto / nullif(t.all_repaid, 0)
-                )
-            ) as ks
-        from validate_levels as l
-        inner join validate_totals as t on l.key is not distinct from t.key
-        group by l.key
     )
 
     select
-        r.*,
+        r.* exclude (ks),
         auc_low(r.auc, r.auc_se, z := critical_z(alpha)) as auc_low,
         auc_high(r.auc, r.auc_se, z := critical_z(alpha)) as auc_high,
         gini(r.auc) as gini,
-        g.ks, t.brier, t.log_loss, t.mean_pd, t.default_rate, t.spiegelhalter_z
-    from _auc_se_of_levels('validate_levels') as r
-    inner join validate_totals as t on r.key is not distinct from t.key
-    inner join validate_gaps as g on r.key is not distinct from g.key;
+        r.ks, t.brier, t.log_loss, t.mean_pd, t.default_rate, t.spiegelhalter_z
+    from _ranking_by(source) as r
+    inner join validate_totals as t on r.key is not distinct from t.key;
 
 create or replace macro jeffreys_p_value(pd, n, n_defaults) as
 beta_cdf(pd, n_defaults + 0.5, n - n_defaults + 0.5);
 
 create or replace macro calibration_by(source, bins := 10, edges := null) as table
-    with calibration_levels as materialized (
-        select * from score_levels(source)
+    with calibration_rows as (
+        select key, y, score, pd from _pd_rows(source)
     ),
 
-    calibration_totals as (
+    calibration_keys as materialized (
         select
             key,
-            sum(n) as n,
-            count(_as_pd(score)) = count(*) as is_pd,
+            row_number() over ()::integer as id,
+            count(*) as n,
+            count(pd) = count(*) as is_pd,
             list_filter(edges::double[], lambda edge: edge > 0 and edge < 1) as inner_edges
-        from calibration_levels
+        from calibration_rows
         group by key
     ),
 
     -- Tied scores go together, to the bin in which the middle of their group falls.
+    calibration_places as (
+        select
+            k.id, r.y, r.score,
+            (rank() over scores - 1 + count(*) over scores) / 2 as middle
+        from calibration_rows as r
+        inner join calibration_keys as k on r.key is not distinct from k.key
+        window scores as (partition by k.id order by r.score)
+    ),
+
     calibration_bins as (
         select
-            l.key,
+            any_value(k.key) as key,
             case
-                when edges is null
-                    then floor(_below(l.defaults_upto + l.repaid_upto, l.n) * bins / t.n)
-                when t.is_pd
-                    then len(list_filter(t.inner_edges, lambda edge: edge <= l.score))
+                when edges is null then floor(r.middle * bins / k.n)
+                when k.is_pd then len(list_filter(k.inner_edges, lambda edge: edge <= r.score))
                 else error('grade edges are probabilities, but these scores are not')
             end::bigint + 1 as bin,
-            min(l.score) as score_low,
-            max(l.score) as score_high,
-            sum(l.n)::bigint as n,
-            sum(l.n_defaults)::bigint as n_defaults,
-            fsum(case when t.is_pd then l.n * l.score end) / sum(l.n) as mean_pd
-        from calibration_levels as l
-        inner join calibration_totals as t on l.key is not distinct from t.key
-        group by l.key, bin
+            min(r.score) as score_low,
+            max(r.score) as score_high,
+            count(*) as n,
+            sum(r.y)::bigint as n_defaults,
+            favg(case when k.is_pd then r.score::double end) as mean_pd
+        from calibration_places as r
+        inner join calibration_keys as k on r.id = k.id
+        group by k.id, bin
     )
 
     select

@@ -1,6 +1,3 @@
--- The running sums here go down a sorted table, across its keys. DuckDB streams those, much
--- faster than it computes a window that is partitioned and ordered. SQLFluff cannot parse them.
-
 -- The change in the log wealth of a gambler who bets that `d` is positive, and whose stake follows
 -- from the earlier values of d alone.
 create or replace macro _brier_bet(d, earlier_sum, earlier_squares) as
@@ -18,7 +15,8 @@ create or replace macro brier_bets(source) as table
         where d is not null
     ),
 
-    -- A closing row takes each key's sums back to zero.
+    -- The sums run down one sorted table, as in _placed_halves. A closing row takes each key's
+    -- back to zero.
     bet_ledger as (
         select key, pos, d, d * d as square from bet_rows
         union all
@@ -40,37 +38,14 @@ create or replace macro brier_bets(source) as table
     from bet_sums
     where pos is not null;
 
--- Takes key, score and side: 0 for a non-default, and -1 and 1 for the two halves of a default,
--- which stand either side of the non-defaults that tie with it. Gives all columns, and as `below`
--- how many rows of the other class come earlier.
-create or replace macro _placed_halves(source) as table
-    with placed_in_order as (
-        select * from query_table(source)
-        order by key, score, side
-    ),
-
-    placed_counts as (
-        select
-            *,
-            sum(abs(side)::double) over (rows unbounded preceding) as halves, -- noqa: PRS
-            row_number() over () as place
-        from placed_in_order
-    )
-
-    select
-        * exclude (halves, place),
-        case when side = 0 then halves / 2 else place - halves end as below
-    from placed_counts;
-
 -- Takes an integer key, loan (unique in a key), pos, y, score_a and score_b, with nothing missing.
 -- Gives key, n, n_defaults, auc_a, auc_b, auc_diff, se, log_e_a and log_e_b.
 create or replace macro _paired_by(source) as table
-    with paired_by_a as (
-        select key, loan, -y::tinyint as side, score_a as score, score_b from query_table(source)
-        union all
-        select key, loan, 1::tinyint as side, score_a as score, score_b from query_table(source)
-        where y = 1
+    with paired_loans as (
+        select key, loan, y, score_a as score, score_b from query_table(source)
     ),
+
+    paired_by_a as (select * from _halves('paired_loans')),
 
     paired_by_b as (
         select key, loan, side, score_b as score, below as below_a
@@ -98,7 +73,7 @@ create or replace macro _paired_by(source) as table
             sum(y)::bigint as n_defaults,
             sum(y * below_a) as pairs_a,
             sum(y * below_b) as pairs_b,
-            _delong_se(y, 1 - y, below_a - below_b, below_a - below_b) as se,
+            _delong_se(y, 1 - y, below_a - below_b) as se,
             sum(y) * (sum(sum(1 - y)) over (order by key) - sum(1 - y)) as earlier_pairs
         from paired_rows
         group by key
