@@ -1,9 +1,6 @@
 with windowed as (
     select
-        struct_pack(
-            run_id, model, dataset, split,
-            window_start := window_start(pos, {{ var('window_size') }})
-        ) as key,
+        {{ window_key() }} as key,
         time, y, score,
         if(is_pd, score, null) as pred
     from {{ being_built(ref('stg_scores')) }}
