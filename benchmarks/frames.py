@@ -32,6 +32,7 @@ class Case:
     slots: int = 4
     groups: int = 0
     text_keys: bool = False
+    centre: float = 0
     parts: int = 1000
     # The target is against 0.5.1 alone, and 1.3.0 is shown beside it.
     level: bool = False
@@ -40,8 +41,9 @@ class Case:
         size = f"{self.parts:,} parts" if function == "merge_sums" else f"{self.rows:,} rows"
         kind = "text groups" if self.text_keys else "groups"
         groups = f", {self.groups:,} {kind}" if self.groups else ""
-        slots = "" if function == "seqtest" else f", {self.slots} slots"
-        return f"{function}, {size}{slots}{groups}"
+        slots = "" if function == "seqtest" else f", {self.slots} slot{'s' * (self.slots > 1)}"
+        centre = f", target around {self.centre:,}" if self.centre else ""
+        return f"{function}, {size}{slots}{groups}{centre}"
 
 
 CASES = (
@@ -52,6 +54,8 @@ CASES = (
     Case(AGGREGATES, 2, MILLION, slots=50, groups=100),
     Case(("metrics",), 2, MILLION, slots=50),
     Case(("metrics",), 2, 3 * MILLION, slots=2, groups=1000, text_keys=True),
+    Case(("metrics",), 2, 5 * MILLION, centre=1000),
+    Case(("metrics",), None, 5 * MILLION, slots=1),
     Case(("seqtest", "unpack"), 1, 5 * MILLION, level=True),
     Case(("seqtest",), 1, 5 * MILLION, groups=100, level=True),
     Case(("merge_sums",), 1, 100_000, level=True),
@@ -64,12 +68,12 @@ CASES = (
 def bank_output(case: Case) -> pl.DataFrame:
     """The spec `m` with all slots, and `a` and `b` with half each; the first rows are warm-up."""
     rng = np.random.default_rng(0)
-    y = rng.normal(size=case.rows)
+    y = rng.normal(case.centre, size=case.rows)
     slots = pl.DataFrame(
         {f"pred_y__r{i}": 0.3 * y + rng.normal(size=case.rows) for i in range(case.slots)}
     ).select(pl.when(pl.int_range(pl.len()) >= 20).then(pl.all()))
     groups = pl.Series(rng.integers(0, case.groups or 1, case.rows))
-    half = case.slots // 2
+    half = (case.slots + 1) // 2
     return pl.DataFrame(
         {
             "t": np.arange(case.rows),
@@ -77,7 +81,7 @@ def bank_output(case: Case) -> pl.DataFrame:
             "y": y,
             "m": slots.to_struct(),
             "a": slots[:, :half].to_struct(),
-            "b": slots[:, half:].to_struct(),
+            "b": slots[:, -half:].to_struct(),
         }
     )
 

@@ -12,23 +12,24 @@ create or replace macro _measurable_rows(source, is_binary) as table
             else false
         end;
 
--- Whether rounding in a running mean, at worst 1e-16 of it a row, could reach 1e-7 of the spread.
+-- Whether the mean so dwarfs the spread that a variance from plain sums may be off by 1e-11 of
+-- itself. Rounding leaves a sum of n squares about 1e-16 * sqrt(n) from its true value.
 create or replace macro _is_fragile(n, mean, variance) as
-variance > 0 and n * abs(mean) > 1e9 * sqrt(variance);
+n > 1 and sqrt(n) * mean * mean > 1e5 * variance;
 
 -- Takes the columns key, y and pred. Gives key, log_loss (null unless binary) and the ten sums.
 create or replace macro _sums_and_loss_by(source, is_binary) as table
+-- Plain sums take less than half the time of var_pop and covar_pop, and mostly do as well.
     with sums_first_pass as (
         select
             key,
             case when is_binary then avg(log_loss(y, pred)) end as log_loss,
             count(*) as n,
-            -- A plain average of many rows is too coarse to merge when the mean dwarfs the spread.
-            favg(y) as mean_y,
-            favg(pred) as mean_pred,
-            var_pop(y) as yy,
-            var_pop(pred) as pp,
-            covar_pop(y, pred) as yp,
+            sum(y) / count(*) as mean_y,
+            sum(pred) / count(*) as mean_pred,
+            sum(y * y) / count(*) - pow(sum(y) / count(*), 2) as yy,
+            sum(pred * pred) / count(*) - pow(sum(pred) / count(*), 2) as pp,
+            sum(y * pred) / count(*) - sum(y) / count(*) * (sum(pred) / count(*)) as yp,
             sum(squared_error(y, pred)) as sse,
             count_if(_is_hit(y, pred, is_binary))::double as hits,
             count_if(_is_signed(y, is_binary))::double as signed
@@ -36,10 +37,12 @@ create or replace macro _sums_and_loss_by(source, is_binary) as table
         group by key
     ),
 
-    -- Usually no key is fragile, and the rows are not read again.
+    -- Fragile keys are summed again about their means. Without any, the rows are not read again.
     sums_second_pass as (
         select
             f.key,
+            avg(r.y::double - f.mean_y) as shift_y,
+            avg(r.pred::double - f.mean_pred) as shift_pred,
             var_pop(r.y::double - f.mean_y) as yy,
             var_pop(r.pred::double - f.mean_pred) as pp,
             covar_pop(r.y::double - f.mean_y, r.pred::double - f.mean_pred) as yp
@@ -54,7 +57,8 @@ create or replace macro _sums_and_loss_by(source, is_binary) as table
     select
         f.key, f.log_loss, f.n,
         f.n::double as w,
-        f.mean_y, f.mean_pred,
+        f.mean_y + coalesce(s.shift_y, 0) as mean_y,
+        f.mean_pred + coalesce(s.shift_pred, 0) as mean_pred,
         coalesce(s.yy, f.yy) * f.n as m2_y,
         coalesce(s.pp, f.pp) * f.n as m2_pred,
         coalesce(s.yp, f.yp) * f.n as cov,
