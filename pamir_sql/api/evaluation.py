@@ -4,8 +4,10 @@ import logging
 import re
 import warnings
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -113,7 +115,7 @@ class _Run:
         try:
             if unfinished and self._options.resume is True:
                 self._repeat_a_refit(unfinished)
-            recorder.start(opening)
+            self._start(recorder, opening)
             self._fit_what_is_missing(recorder, done)
             recorder.finish()
         except BaseException as error:
@@ -126,6 +128,16 @@ class _Run:
                     _log.warning("Interrupted. The finished refits are kept: %s", kept)
             raise
         return run_id
+
+    def _start(self, recorder: Recorder, opening: list[Record]) -> None:
+        """A new file, new workers and the model's imports are most of a short run: overlap them."""
+        model, n_refits = self._model, sum(len(e.plan.refits) for e in self._planned.values())
+        with ThreadPoolExecutor(1) as pool:
+            starting = pool.submit(recorder.start, opening)
+            self._placement.workers.warm_up(model.library, n_refits, model.typical_seconds)
+            if self._placement.driver_fits:
+                import_module(model.library)
+            starting.result()
 
     def _claim_unfinished(self, header: records.RunHeader) -> resume.Unfinished | None:
         wanted = self._options.resume

@@ -31,11 +31,13 @@ class Learner(Protocol):
 class Model:
     """`source` is what the user gave. A model that `is_pure` keeps no state between refits, so it
     may go to workers unasked; `typical_seconds` is a first guess at the cost of its refits.
+    `library` is the slow import that its first refit will need.
     """
 
     name: str
     source: Any
     on: Callable[["pl.DataFrame"], Learner]
+    library: str
     is_pure: bool = False
     typical_seconds: float = 0.0
 
@@ -97,7 +99,14 @@ def as_model(source: Any, frame: str) -> Model:
     for name, baseline in _BASELINES.items():
         if source is baseline.predict_fn or (isinstance(source, str) and source == name):
             shown = name if isinstance(source, str) else _name_of(source)
-            return Model(shown, baseline.predict_fn, baseline.on, True, baseline.typical_seconds)
+            return Model(
+                shown,
+                baseline.predict_fn,
+                baseline.on,
+                baseline.library,
+                True,
+                baseline.typical_seconds,
+            )
     if isinstance(source, type):
         raise ValueError(f"model must be an instance, not a class: pass {source.__name__}()")
     adapter: Callable[..., Any]
@@ -107,7 +116,7 @@ def as_model(source: Any, frame: str) -> Model:
     else:
         adapter = _fit_then_score if _is_fit_fn(source) else _predict_at_once
     learner = partial(_UserLearner, partial(adapter, source), frame)
-    return Model(_name_of(source), source, learner, is_pure=adapter is _fit_estimator)
+    return Model(_name_of(source), source, learner, "pandas", is_pure=adapter is _fit_estimator)
 
 
 def _predict_at_once(predict_fn: Any, X_train: Callable[[], Any], y: Labels) -> Any:

@@ -26,6 +26,9 @@ class DaskWorkers:
         self._killers: set[str] = set()
         self._threads, self._counted_at = 0, -_SECONDS_BETWEEN_HEADCOUNTS
 
+    def warm_up(self, library: str, n_refits: int, seconds_each: float) -> None:
+        """A cluster is running already."""
+
     def capacity(self, seconds_left: float) -> int:
         # Dask blames every task that a dead worker held. So where two datasets were in flight, the
         # suspects run one task at a time, and a killer's last tasks drain before others start.

@@ -20,8 +20,8 @@ from pamir_sql.models.forms import Learner, Scorer
 from pamir_sql.models.scores import checked_scores, same_scores
 from pamir_sql.refits import Call, Labels, Refit, Scores
 
-# LightGBM, and anything given `n_jobs=-1`, asks joblib how many cores there are.
-CORE_COUNT_CAP = "LOKY_MAX_CPU_COUNT"
+# LightGBM, and anything given `n_jobs=-1`, heeds only the last: it asks joblib to count the cores.
+THREAD_CAPS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT")
 
 
 @dataclass(eq=False)
@@ -66,15 +66,15 @@ class Job:
 
     @contextmanager
     def _on_one_thread(self) -> Iterator[None]:
-        before = os.environ.get(CORE_COUNT_CAP)
-        os.environ[CORE_COUNT_CAP] = "1"
+        before = {name: os.environ[name] for name in THREAD_CAPS if name in os.environ}
+        os.environ.update(dict.fromkeys(THREAD_CAPS, "1"))
         try:
             with self._thread_pools.limit(limits=1):
                 yield
         finally:
-            os.environ.pop(CORE_COUNT_CAP, None)
-            if before is not None:
-                os.environ[CORE_COUNT_CAP] = before
+            for name in THREAD_CAPS:
+                os.environ.pop(name, None)
+            os.environ.update(before)
 
     def _call(self, refit: Refit) -> Call:
         train, test = refit.positions()

@@ -5,15 +5,15 @@ import signal
 import threading
 import time
 from concurrent.futures import BrokenExecutor, Future
+from importlib import import_module
 from typing import Any
 
 from pamir_sql.refits import Call, Refit
-from pamir_sql.runner.job import CORE_COUNT_CAP, Job
+from pamir_sql.runner.job import THREAD_CAPS, Job
 from pamir_sql.runner.workers import TASKS_PER_WORKER, TaskLostError, WorkerDiedError
 
 # A worker takes about a second to start, and should then have at least as long to work.
 _SECONDS_THAT_REPAY_A_WORKER = 2.0
-_THREAD_CAPS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
 
 _current_job: Job | None = None
 
@@ -26,6 +26,12 @@ class LocalWorkers:
         self._wanted = 0 if thrifty else most
         self._lanes: list[_Lane] = []
         self._lane_of: dict[Future[list[Call]], _Lane] = {}
+
+    def warm_up(self, library: str, n_refits: int, seconds_each: float) -> None:
+        wanted = self.capacity(n_refits * seconds_each) // TASKS_PER_WORKER
+        while len(self._lanes) < min(wanted, n_refits):
+            self._lanes.append(_Lane(self._threads))
+            self._lanes[-1].preload(library)
 
     def capacity(self, seconds_left: float) -> int:
         repaid = min(self._most, int(seconds_left / _SECONDS_THAT_REPAY_A_WORKER))
@@ -70,10 +76,13 @@ class _Lane:
             max_workers=1,
             initializer=_start_worker,
             initargs=(os.getpid(),),
-            env=dict.fromkeys((*_THREAD_CAPS, CORE_COUNT_CAP), str(threads)),
+            env=dict.fromkeys((*THREAD_CAPS, "POLARS_MAX_THREADS"), str(threads)),
         )
         self._job_key: str | None = None
         self.tasks: list[Future[list[Call]]] = []
+
+    def preload(self, library: str) -> None:
+        self._process.submit(_import, library)
 
     def submit(self, job: Job, refits: list[Refit]) -> Future[list[Call]]:
         payload = None if job.key == self._job_key else job.packed()
@@ -100,6 +109,10 @@ def _start_worker(driver: int) -> None:
     # Ctrl-C reaches the whole process group, and is the driver's to handle.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=exit_with_driver, daemon=True).start()
+
+
+def _import(library: str) -> None:
+    import_module(library)
 
 
 def _run_in_worker(payload: bytes | None, refits: list[Refit]) -> list[Call]:

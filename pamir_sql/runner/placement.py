@@ -18,7 +18,7 @@ class Placement:
 
 
 def place(model: Model, n_jobs: int | None, client: Any) -> Placement:
-    """Check the options and choose. No worker starts before it has a task."""
+    """Check the options and choose. No worker starts yet."""
     if client is not None:
         if n_jobs is not None:
             raise ValueError("pass n_jobs for local workers or client for Dask, not both")

@@ -19,6 +19,9 @@ class TaskLostError(Exception):
 
 
 class Workers(Protocol):
+    def warm_up(self, library: str, n_refits: int, seconds_each: float) -> None:
+        """Start now the workers that this much work is sure to need."""
+
     def capacity(self, seconds_left: float) -> int:
         """How many tasks may be in flight, with about this much work to go."""
 
