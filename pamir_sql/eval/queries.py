@@ -1,6 +1,6 @@
 """Running the statements of `sql/queries/eval`, and giving results the user's names and types."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -101,12 +101,16 @@ class Grouping:
         elif common_rows:
             engine.script(connection, "eval/common_rows", {})
             view = "eval_common"
-        lists = {
-            "keys": keys,
-            "figures": ["y", "pred", *weight],
-            "places": map(str, range(len(slots))),
-            "targets": (targets[slot.target] for slot in slots),
-            "preds": preds,
-        }
-        filled = {name: ", ".join(items) for name, items in lists.items()}
-        engine.execute(connection, engine.statement("eval/pairs").format(source=view, **filled))
+        pairs = engine.statement("eval/pairs").format(
+            source=view,
+            keys=", ".join(keys),
+            figures=", ".join(["y", "pred", *weight]),
+            n_slots=len(slots),
+            targets=_by_slot(targets[slot.target] for slot in slots),
+            preds=_by_slot(preds),
+        )
+        engine.execute(connection, pairs)
+
+
+def _by_slot(columns: Iterable[str]) -> str:
+    return " ".join(f"when {place} then {column}" for place, column in enumerate(columns))
