@@ -134,6 +134,17 @@ class ParquetSource(RelationSource):
         return self._scan.collect()
 
 
+class StoredSource(RelationSource):
+    def __init__(
+        self, connection: engine.Connection, relation: duckdb.DuckDBPyRelation, keys: list[str]
+    ) -> None:
+        super().__init__(connection, relation, relation.limit(0).pl().schema)
+        self._keys = keys
+
+    def collect(self) -> pl.DataFrame:
+        return super().collect().sort(self._keys)
+
+
 def _parquet_files(path: Path) -> list[str]:
     if path.is_file():
         return [str(path)]
@@ -171,7 +182,7 @@ def opened(rows: Rows) -> Iterator[Source]:
                 f"got {type(rows).__name__}"
             )
         with rows.open() as (connection, relation):
-            yield RelationSource(connection, relation, relation.limit(0).pl().schema)
+            yield StoredSource(connection, relation, rows.keys)
 
 
 def whole(rows: Rows) -> pl.DataFrame:

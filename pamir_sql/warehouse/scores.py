@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import reduce
 
 import duckdb
 
@@ -28,16 +29,25 @@ class StoredScores:
                 f"{', '.join(_COLUMNS)}: ask for such a run by its run_id"
             )
 
+    @property
+    def keys(self) -> list[str]:
+        """What identifies a row, in the order by which the rows are sorted."""
+        return ["dataset", "split", "pos"] if self.by_split else ["dataset", "pos"]
+
     @contextmanager
     def open(self) -> Iterator[tuple[engine.Connection, duckdb.DuckDBPyRelation]]:
-        structs = ", ".join(
-            f"any_value(_as_prediction(c.score, c.y)) filter (where w.place = {place}) "
-            f"as {engine.quote(name)}"
-            for place, name in enumerate(self.run_ids, start=1)
-        )
-        keys = "c.dataset, c.split, c.pos" if self.by_split else "c.dataset, c.pos"
+        """The rows in no order, since sorting would cost an aggregate more than all else."""
         with self.store.reading() as connection:
             # A relation with bound parameters would be computed at once; a variable keeps it lazy.
             engine.script(connection, "history/choose_runs", {"ids": list(self.run_ids.values())})
-            sql = engine.statement("history/scores").format(keys=keys, structs=structs)
-            yield connection, connection.sql(sql)
+            relations = [
+                connection.sql(
+                    engine.statement("history/scores").format(
+                        columns=", ".join(self.keys + ["time", "y"] * (place == 1)),
+                        name=engine.quote(name),
+                        place=place,
+                    )
+                ).set_alias(f"run_{place}")
+                for place, name in enumerate(self.run_ids, start=1)
+            ]
+            yield connection, reduce(lambda a, b: a.join(b, ", ".join(self.keys)), relations)

@@ -154,11 +154,12 @@ def beside_a_big_run(tmp_path_factory):
 def test_scores_hold_the_rows_resolved_in_all_runs(warehouse):
     run(warehouse, name="early")
     run(warehouse, name='la"te', lag=50, mode="arrival")
-    with warehouse.scores("early", 'la"te').open() as (_, relation):
-        scores = relation.pl()
+    run(warehouse, name="third")
+    with warehouse.scores("early", 'la"te', "third").open() as (_, relation):
+        scores = relation.pl().sort("pos")
     late = warehouse.sql("from committed join runs using (run_id) where lag = 50 and resolved")
     late = late.sort("pos")
-    assert scores.columns == ["dataset", "pos", "time", "y", "early", 'la"te']
+    assert scores.columns == ["dataset", "pos", "time", "y", "early", 'la"te', "third"]
     assert scores["pos"].to_list() == late["pos"].to_list()
     assert scores['la"te'].struct.unnest().rows() == [
         (s, y - s) for s, y in late["score", "y"].rows()
