@@ -7,7 +7,7 @@ from pathlib import Path
 
 from distributed import Client, LocalCluster
 
-from benchmarks import tables, user_models
+from benchmarks import tables
 from benchmarks.harness import Row, in_new_process, side_by_side
 from pamir_sql import evaluate
 
@@ -82,7 +82,7 @@ def on_dask(folder: Path) -> Iterator[Row]:
                 None,
                 "ms",
             )
-        query = f"select count(*) from predictions where run_id = find_run('{user_models.free.__name__}')"
+        query = "select count(*) from predictions where run_id = find_run('free')"
         per_million = 1e9 * cpu / warehouse.sql(query).item()
         yield Row(
             "driver's CPU per million scores on Dask", per_million, "one second", 1000, None, "ms"

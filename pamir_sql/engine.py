@@ -44,6 +44,15 @@ def _noting(sql: str) -> Iterator[None]:
         raise
 
 
+@contextmanager
+def refusals() -> Iterator[None]:
+    """A macro refuses bad input with `error(...)`, which Python users know as ValueError."""
+    try:
+        yield
+    except duckdb.InvalidInputException as error:
+        raise ValueError(str(error).removeprefix("Invalid Input Error: ")) from None
+
+
 def execute(connection: Connection, sql: str, params: Params | None = None) -> None:
     """Run `sql` for its effect."""
     with _noting(sql):

@@ -3,8 +3,9 @@
 from copy import deepcopy
 from typing import Any
 
+from pamir_sql import checks
 from pamir_sql.datasets import benchmark, demo
-from pamir_sql.datasets.dataset import Dataset, check_count
+from pamir_sql.datasets.dataset import Dataset
 from pamir_sql.datasets.names import suggestion
 
 _FACTS = ("name", "geography", "product", "homepage", "source", "terms", "citation")
@@ -58,6 +59,6 @@ def load_dataset(id: str, max_n: int | None = None) -> Dataset:
     """
     check_id(id)
     if max_n is not None:
-        check_count(max_n, "max_n")
+        checks.whole("max_n", max_n)
     dataset = demo.fixed_book(id) if id in demo.BOOKS else benchmark.load(id)
     return dataset if max_n is None else dataset.head(max_n)

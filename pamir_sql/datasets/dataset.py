@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from pamir_sql import checks
 from pamir_sql.datasets.book import Roles, read_book
 from pamir_sql.datasets.fingerprint import fingerprint
 from pamir_sql.datasets.names import as_names
@@ -73,7 +74,7 @@ class Dataset:
         All other columns are features, except `id`, those in `drop`, and dates.
         The last three options are those of `from_file`.
         """
-        check_name(name)
+        checks.text("a dataset's name", name)
         roles = Roles(target, positive, negative, time, id, horizon, outcome_time)
         options = FileOptions(date_format=date_format, text=text, missing=missing)
         return cls(name, **read_book(df, roles, options, drop=as_names(drop)).parts)
@@ -108,7 +109,7 @@ class Dataset:
         values that mean `missing`.
         """
         name = Path(path).stem if name is None else name
-        check_name(name)
+        checks.text("a dataset's name", name)
         roles = Roles(target, positive, negative, time, id, horizon, outcome_time)
         options = FileOptions(encoding, separator, decimal, date_format, sheet, text, missing)
         return cls(name, **read_book(path, roles, options, drop=as_names(drop)).parts)
@@ -120,7 +121,7 @@ class Dataset:
 
     def head(self, n: int) -> Self:
         """The first `n` loans."""
-        check_count(n, "n")
+        checks.whole("n", n)
         if n >= len(self):
             return self
         time, ids = (None if column is None else column.head(n) for column in (self.time, self.id))
@@ -136,13 +137,3 @@ class Dataset:
         if self.kind == "demo":
             facts.append("synthetic")
         return f"<Dataset {self.name!r}: {', '.join(facts)}>"
-
-
-def check_count(value: object, option: str, least: int = 1) -> None:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
-        raise ValueError(f"{option} must be a whole number, at least {least}; got {value!r}")
-
-
-def check_name(name: object) -> None:
-    if not isinstance(name, str) or not name.strip():
-        raise ValueError(f"A dataset's name must be text that is not empty; got {name!r}")

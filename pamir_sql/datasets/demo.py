@@ -12,7 +12,8 @@ import polars as pl
 from numpy.random import RandomState
 from numpy.typing import NDArray
 
-from pamir_sql.datasets.dataset import Dataset, check_count
+from pamir_sql import checks
+from pamir_sql.datasets.dataset import Dataset
 
 Floats = NDArray[np.float64]
 # From each loan's place in the book's life (0 to 1) to its features and log-odds of default.
@@ -149,8 +150,8 @@ def demo_book(n: int = 20000, *, seed: int = 0) -> Dataset:
 
     It has dates, ids, numeric and text features, missing values, a non-linear risk and drift.
     """
-    check_count(n, "n")
-    check_count(seed, "seed", least=0)
+    checks.whole("n", n)
+    checks.whole("seed", seed, least=0)
     return _generate(f"demo_book_{seed}" if seed else "demo_book", _cards, n, seed)
 
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import polars as pl
 
+from pamir_sql import checks
 from pamir_sql.datasets.book import Roles, read_book
-from pamir_sql.datasets.dataset import Dataset, check_name
+from pamir_sql.datasets.dataset import Dataset
 from pamir_sql.datasets.features import typed_columns, with_nulls
 from pamir_sql.datasets.ids import normalise_ids
 from pamir_sql.datasets.names import as_names
@@ -34,7 +35,7 @@ def scored_book(source: Any, *, score: str, name: str, **options: Any) -> tuple[
     `options` are those of `Dataset.from_file` but `drop`, so rows are labelled, left out and
     sorted in the same way. A row of the book with no score is an error.
     """
-    check_name(name)
+    checks.text("a dataset's name", name)
     roles = {field.name: options.pop(field.name, None) for field in fields(Roles)}
     book = read_book(source, Roles(**roles), FileOptions(**options), only=[score])
     scores = _scores(book.table, score)

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import duckdb
 import polars as pl
 
 from pamir_sql import engine
@@ -15,11 +14,8 @@ from pamir_sql.eval.windows import WINDOW_KEY, Window
 
 
 def query(connection: engine.Connection, name: str, /, **params: Any) -> pl.DataFrame:
-    try:
+    with engine.refusals():
         return engine.frame(connection, engine.statement(f"eval/{name}"), params)
-    except duckdb.InvalidInputException as error:
-        # The macros check the values while they read them, which saves a pass.
-        raise ValueError(str(error).removeprefix("Invalid Input Error: ")) from None
 
 
 def in_key_order(result: pl.DataFrame, keys: Mapping[str, Column], *first: str) -> pl.DataFrame:

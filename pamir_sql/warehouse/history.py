@@ -1,8 +1,7 @@
 """Reading, replaying and removing past runs."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -114,7 +113,7 @@ class History:
 
     def query(self, name: str, **params: Any) -> pl.DataFrame:
         """The result of `sql/queries/<name>.sql`. A `run` among `params` becomes `$run_id`."""
-        with self.store.reading() as connection, _refusals():
+        with self.store.reading() as connection, engine.refusals():
             if "run" in params:
                 params["run_id"] = _find(connection, params.pop("run"))
             return engine.frame(connection, engine.statement(name), params)
@@ -147,15 +146,6 @@ def _find(connection: engine.Connection, run: object) -> str:
     params = {"run": checks.text("run", run)}
     [(run_id,)] = engine.rows(connection, engine.statement("history/find_run"), params)
     return str(run_id)
-
-
-@contextmanager
-def _refusals() -> Iterator[None]:
-    """A macro refuses bad arguments with `error(...)`, which Python users know as ValueError."""
-    try:
-        yield
-    except duckdb.InvalidInputException as error:
-        raise ValueError(str(error).removeprefix("Invalid Input Error: ")) from None
 
 
 def _each(option: str, values: Any, check: Any) -> list[Any] | None:

@@ -6,6 +6,9 @@ create or replace macro auc_from_ranks(rank_sum, defaults, repaid) as
 least(greatest(rank_sum - defaults / 2 * defaults, 0), defaults::double * repaid)
 / nullif(defaults::double * repaid, 0);
 
+-- A row's mid-rank, from the first and the last place of the rows tied with it.
+create or replace macro _mid_rank(first_place, last_place) as (first_place - 1 + last_place) / 2;
+
 -- The Gini coefficient, or accuracy ratio, of an AUC.
 create or replace macro gini(auc) as 2 * auc - 1;
 
@@ -52,7 +55,7 @@ create or replace macro auc_by(source) as table
         select
             k.id, r.defaulted,
             -- cume_dist gives the end of the ties for a quarter of the cost of counting to it.
-            (rank() over scores - 1 + round(k.n * cume_dist() over scores)) / 2 as mid_rank
+            _mid_rank(rank() over scores, round(k.n * cume_dist() over scores)) as mid_rank
         from auc_rows as r
         inner join auc_keys as k on r.key is not distinct from k.key
         window scores as (partition by k.id order by r.score)

@@ -54,7 +54,7 @@ create or replace macro calibration_by(source, bins := 10, edges := null) as tab
     calibration_places as (
         select
             k.id, r.y, r.score,
-            (rank() over scores - 1 + count(*) over scores) / 2 as middle
+            _mid_rank(rank() over scores, count(*) over scores) as middle
         from calibration_rows as r
         inner join calibration_keys as k on r.key is not distinct from k.key
         window scores as (partition by k.id order by r.score)

@@ -44,7 +44,7 @@ with binned as (
 ),
 
 ranked as (
-    select *, (rank() over scores - 1 + count(*) over scores) / 2 as mid_rank
+    select *, _mid_rank(rank() over scores, count(*) over scores) as mid_rank
     from binned
     window scores as (partition by run_id, dataset, split, budget order by score)
 )

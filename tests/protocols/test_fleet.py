@@ -95,8 +95,12 @@ def test_the_leaderboard_ranks_only_like_with_like(warehouse):
     evaluate_iid(predict, book(), name="iid", warehouse=warehouse)
     board = warehouse.leaderboard()
     assert dict(board.select("model", "rank").rows()) == {
-        "good": 1, "bad": 2, "broken": None,
-        "other lag": 1, "other data": 1, "iid": 1,
+        "good": 1,
+        "bad": 2,
+        "broken": None,
+        "other lag": 1,
+        "other data": 1,
+        "iid": 1,
     }
     assert board["cohort"].n_unique() == 4
     assert board.filter(model="broken").select("auc", "coverage").row(0) == (None, 0)

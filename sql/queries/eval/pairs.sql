@@ -5,7 +5,7 @@ create or replace temp view eval_pairs as
 with long_form as (
     select *, case slot {targets} end as y, case slot {preds} end as pred  -- noqa: PRS
     from {source}
-    cross join range({n_slots}) as slots (slot)
+    cross join range({n_slots}) as slots (slot)  -- noqa: AL05
 )
 
 select struct_pack({keys}) as key, pred as score, {figures} from long_form;
