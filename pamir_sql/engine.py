@@ -1,5 +1,7 @@
 """The one place that reads the SQL files, quotes names and executes statements."""
 
+import signal
+import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -17,6 +19,11 @@ Params = Mapping[str, Any]
 SQL_ROOT = Path(str(files("pamir_sql.sql")))
 
 _scratch_lock = threading.Lock()
+
+# Importing Polars makes waits restart after Ctrl-C, so that a run would not stop for it while it
+# waits for a worker. This puts Python's own behaviour back.
+if sys.platform != "win32":
+    signal.siginterrupt(signal.SIGINT, True)
 
 
 def quote(name: str) -> str:
@@ -36,12 +43,18 @@ def statement(name: str) -> str:
 
 
 @contextmanager
-def _noting(sql: str) -> Iterator[None]:
+def running(connection: Connection, sql: str) -> Iterator[None]:
+    """Attach the statement to its error, and let Ctrl-C be Ctrl-C."""
     try:
         yield
     except duckdb.Error as error:
         error.add_note(f"While running:\n{sql.strip()}")
         raise
+    except (KeyboardInterrupt, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and "Query interrupted" not in str(error):
+            raise
+        connection.interrupt()
+        raise KeyboardInterrupt from None
 
 
 @contextmanager
@@ -55,7 +68,7 @@ def refusals() -> Iterator[None]:
 
 def execute(connection: Connection, sql: str, params: Params | None = None) -> None:
     """Run `sql` for its effect."""
-    with _noting(sql):
+    with running(connection, sql):
         connection.execute(sql, params).fetchall()
 
 
@@ -79,13 +92,13 @@ def transaction(connection: Connection) -> Iterator[None]:
 
 def rows(connection: Connection, sql: str, params: Params | None = None) -> list[tuple[Any, ...]]:
     """The result of `sql` as tuples."""
-    with _noting(sql):
+    with running(connection, sql):
         return connection.execute(sql, params).fetchall()
 
 
 def frame(connection: Connection, sql: str, params: Params | None = None) -> pl.DataFrame:
     """The result of `sql` as a polars frame."""
-    with _noting(sql):
+    with running(connection, sql):
         result: pl.DataFrame = connection.sql(sql, params=params).pl()
         return result
 

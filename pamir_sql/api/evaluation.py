@@ -4,7 +4,6 @@ import logging
 import re
 import warnings
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from importlib import import_module
@@ -120,7 +119,8 @@ class _Run:
             recorder.finish()
         except BaseException as error:
             self._placement.workers.close()
-            if recorder.interrupt():
+            recorder.interrupt()
+            if recorder.is_resumable:
                 kept = f"repeat the call with resume=True to continue run {run_id}"
                 if isinstance(error, WarehouseError):
                     raise type(error)(f"{error}. Once that is put right, {kept}") from error
@@ -132,12 +132,11 @@ class _Run:
     def _start(self, recorder: Recorder, opening: list[Record]) -> None:
         """A new file, new workers and the model's imports are most of a short run: overlap them."""
         model, n_refits = self._model, sum(len(e.plan.refits) for e in self._planned.values())
-        with ThreadPoolExecutor(1) as pool:
-            starting = pool.submit(recorder.start, opening)
-            self._placement.workers.warm_up(model.library, n_refits, model.typical_seconds)
-            if self._placement.driver_fits:
-                import_module(model.library)
-            starting.result()
+        recorder.start(opening)
+        self._placement.workers.warm_up(model.library, n_refits, model.typical_seconds)
+        if self._placement.driver_fits:
+            import_module(model.library)
+        recorder.wait_until_started()
 
     def _claim_unfinished(self, header: records.RunHeader) -> resume.Unfinished | None:
         wanted = self._options.resume
@@ -226,9 +225,10 @@ def _why_too_short(row: dict[str, Any]) -> str:
     lag = row.get("lag_effective")
     if lag is not None and row["n_rows"] <= lag:
         return f"its {row['n_rows']:,} rows resolve no label at a lag of {lag:,}; use a shorter lag"
+    at_lag = f" at a lag of {row['calendar_lag']}" if row.get("calendar_lag") else ""
     return (
         f"of its {row['n_rows']:,} rows with {row['n_defaults']:,} defaults, too few are both "
-        "scored and resolved (an AUC needs 11 rows, 3 defaults and 1 non-default)"
+        f"scored and resolved{at_lag} (an AUC needs 11 rows, 3 defaults and 1 non-default)"
     )
 
 

@@ -46,7 +46,7 @@ class History:
         self, query: str, params: Mapping[str, Any] | Sequence[Any] | None = None
     ) -> pl.DataFrame:
         """The result of a read-only query, with `params` bound to its `?` or `$name`."""
-        with self.store.reading() as connection:
+        with self.store.reading() as connection, engine.running(connection, query):
             kinds = {statement.type for statement in connection.extract_statements(query)}
             if duckdb.StatementType.TRANSACTION in kinds:
                 raise ValueError("sql() is read-only, and runs no transaction statements")
@@ -73,7 +73,10 @@ class History:
         return self.query("history/failures", run=run)
 
     def scores(self, *runs: str) -> StoredScores:
-        """A lazy source for `pamir_sql.eval`, with one prediction struct for each run."""
+        """A lazy source for `pamir_sql.eval`, with one prediction struct for each run.
+
+        It holds the datasets that all of the runs finished with no failed call.
+        """
         if not runs:
             raise ValueError("scores() needs at least one run")
         rows = {run: self.run(run) for run in runs}
@@ -138,7 +141,12 @@ def _as_polars(relation: duckdb.DuckDBPyRelation) -> pl.DataFrame:
     intervals = [name for name, type_name in types.items() if type_name == "INTERVAL"]
     for name in map(engine.quote, intervals):
         relation = relation.project(f"* replace (epoch_us({name}) as {name})")
-    frame: pl.DataFrame = relation.pl()
+    try:
+        frame: pl.DataFrame = relation.pl()
+    except pl.exceptions.PolarsError:
+        raise ValueError(
+            f"Polars cannot hold one of {', '.join(types.values())}: cast it to varchar"
+        ) from None
     return frame.cast(dict.fromkeys(intervals, pl.Duration("us")))
 
 

@@ -1,20 +1,20 @@
 """Writing a run while it goes on.
 
-A thread does the writing, so that finished refits reach the disk within seconds even while the
-next one takes an hour.
+One thread does all of a run's writing. So finished refits reach the disk within seconds even while
+the next takes an hour, batches land in order, and Ctrl-C never falls inside a write.
 """
 
 import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from pamir_sql.errors import WarehouseBusyError, WarehouseError
 from pamir_sql.refits import Call, Labels
-from pamir_sql.warehouse import records
+from pamir_sql.warehouse import records, store
 from pamir_sql.warehouse.batches import Batch, Record
 from pamir_sql.warehouse.connections import HeldHereError
-from pamir_sql.warehouse.store import Store
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -33,38 +33,37 @@ class _Unwritten:
 
 
 class Recorder:
-    """Holds a run's lock, a new one or that of a resumed run, until `finish` or `interrupt`."""
+    """Holds a run's lock, a new one or that of a resumed run, until the run ends."""
 
-    def __init__(self, store: Store, run_id: str, keep: str, lock: "BaseFileLock | None") -> None:
+    def __init__(
+        self, warehouse: store.Store, run_id: str, keep: str, lock: "BaseFileLock | None"
+    ) -> None:
         self.run_id = run_id
-        self._store, self._lock, self._keep = store, lock, keep
+        self.is_resumable = False
+        self._store, self._lock, self._keep = warehouse, lock, keep
         self._unwritten = _Unwritten()
         self._changed = threading.Condition()
-        self._stopping = False
+        self._ending: str | None = None
         self._failure: BaseException | None = None
-        self._thread = threading.Thread(target=self._keep_writing, name="pamir-sql writer")
+        # Events, since a `join` that Ctrl-C has cut short may take a live thread for ended.
+        self._opened, self._closed = threading.Event(), threading.Event()
+        self._thread: threading.Thread | None = None
 
     def start(self, opening: list[Record]) -> None:
-        """Write the run's first records now, so that a warehouse that cannot work says so."""
-        batch = Batch(self.run_id, opening)
-        try:
-            with self._store.writing(_BRIEF_PATIENCE) as connection:
-                self._hold_lock()
-                batch.land(connection)
-        except HeldHereError:
-            raise
-        except WarehouseBusyError:
-            self._hold_lock()
-            self._set_aside(batch)
+        self._thread = threading.Thread(target=self._record, args=[opening], name="pamir-sql")
         self._thread.start()
+
+    def wait_until_started(self) -> None:
+        """A warehouse that cannot work says so here, before any fitting."""
+        self._opened.wait()
+        self._raise_any_failure()
 
     def add(self, dataset: str, y: Labels, calls: list[Call], *, is_last: bool) -> None:
         with self._changed:
             self._changed.wait_for(
                 lambda: self._failure or self._unwritten.n_scores < _SCORES_THAT_PAUSE_THE_RUN
             )
-            if self._failure:
-                raise self._failure
+            self._raise_any_failure()
             unwritten = self._unwritten
             if calls:
                 unwritten.calls.setdefault(dataset, (y, []))[1].extend(calls)
@@ -75,27 +74,111 @@ class Recorder:
                 self._changed.notify_all()
 
     def finish(self) -> None:
-        """Only a direct write ends a run: one that waited on disk would leave nothing to resume."""
-        self._stop_thread()
+        self._end("finished")
+        self._raise_any_failure()
+
+    def interrupt(self) -> None:
+        """Keep what can be kept. Should even that write fail, the next writer marks the run."""
+        self._end("interrupted")
+
+    def _end(self, status: str) -> None:
+        with self._changed:
+            self._ending = status
+            self._changed.notify_all()
+        if self._thread and self._thread.ident:
+            self._closed.wait()
+        else:
+            self._let_go()
+
+    def _raise_any_failure(self) -> None:
         if self._failure:
             raise self._failure
-        self._write([], ending=[records.status("finished")])
-        self._let_go()
 
-    def interrupt(self) -> bool:
-        """Keep what can be kept, and say whether the run had started.
-
-        Should even this write fail, the next writer marks the run.
-        """
-        started = self._thread.ident is not None
+    def _record(self, opening: list[Record]) -> None:
         try:
-            if started:
-                self._stop_thread()
+            self._open(Batch(self.run_id, opening))
+            while self._wait_for_a_batch():
+                if batch := self._take_unwritten():
+                    self._write(batch)
+            if self._ending == "finished":
+                self._write_the_end()
+        except BaseException as error:
+            with self._changed:
+                self._failure = error
+                self._changed.notify_all()
+        try:
+            if self.is_resumable:
                 with suppress(WarehouseError):
-                    self._write([records.status("interrupted")])
+                    self._write([*self._take_unwritten(), records.status("interrupted")])
         finally:
             self._let_go()
-        return started
+            self._opened.set()
+            self._closed.set()
+
+    def _open(self, batch: Batch) -> None:
+        try:
+            with self._store.writing(_BRIEF_PATIENCE) as connection:
+                self._hold_lock()
+                batch.land(connection)
+        except HeldHereError:
+            raise
+        except WarehouseBusyError:
+            self._hold_lock()
+            self._set_aside(batch)
+        self.is_resumable = True
+        self._opened.set()
+
+    def _wait_for_a_batch(self) -> bool:
+        with self._changed:
+            self._changed.wait_for(
+                lambda: self._ending or self._unwritten.n_scores >= _SCORES_WORTH_A_WRITE,
+                _SECONDS_BETWEEN_WRITES,
+            )
+            # A second Ctrl-C can end the program before it has told us.
+            return not self._ending and threading.main_thread().is_alive()
+
+    def _write_the_end(self) -> None:
+        """Only a direct write ends a run: one that waited on disk would leave nothing to resume."""
+        deadline = time.monotonic() + store.PATIENCE
+        while self._ending == "finished":
+            busy = self._write(self._take_unwritten(), if_direct=[records.status("finished")])
+            if busy is None:
+                self.is_resumable = False
+                return
+            if time.monotonic() > deadline:
+                raise busy
+
+    def _write(
+        self, facts: list[Record], if_direct: list[Record] | None = None
+    ) -> WarehouseBusyError | None:
+        """Land `facts`, or set them aside and say who is in the way."""
+        batch = Batch(self.run_id, facts)
+        try:
+            with self._store.writing(_BRIEF_PATIENCE) as connection:
+                Batch(self.run_id, facts + (if_direct or []), batch.batch_id).land(connection)
+        except WarehouseBusyError as busy:
+            self._set_aside(batch)
+            return busy
+        except WarehouseError:
+            with suppress(WarehouseError):
+                self._set_aside(batch)
+            raise
+        return None
+
+    def _take_unwritten(self) -> list[Record]:
+        with self._changed:
+            taken, self._unwritten = self._unwritten, _Unwritten()
+            self._changed.notify_all()
+        return [
+            record
+            for dataset, (y, calls) in taken.calls.items()
+            for record in records.calls(dataset, y, calls, self._keep)
+        ] + [records.result(dataset) for dataset in taken.finished]
+
+    def _set_aside(self, batch: Batch) -> None:
+        if batch.records:
+            with self._store.explaining_failures():
+                batch.set_aside(self._store.folder)
 
     def _hold_lock(self) -> None:
         with self._store.explaining_failures():
@@ -104,58 +187,3 @@ class Recorder:
     def _let_go(self) -> None:
         if self._lock:
             self._store.let_go(self._lock)
-
-    def _stop_thread(self) -> None:
-        with self._changed:
-            self._stopping = True
-            self._changed.notify_all()
-        self._thread.join()
-
-    def _keep_writing(self) -> None:
-        try:
-            while self._wait_for_a_batch():
-                if self._unwritten.calls or self._unwritten.finished:
-                    self._write([])
-        except BaseException as error:
-            with self._changed:
-                self._failure = error
-                self._changed.notify_all()
-
-    def _wait_for_a_batch(self) -> bool:
-        with self._changed:
-            self._changed.wait_for(
-                lambda: self._stopping or self._unwritten.n_scores >= _SCORES_WORTH_A_WRITE,
-                _SECONDS_BETWEEN_WRITES,
-            )
-            return not self._stopping
-
-    def _write(self, extra: list[Record], ending: list[Record] | None = None) -> None:
-        batch = Batch(self.run_id, [*self._take_unwritten(), *extra])
-        try:
-            with self._store.writing(_BRIEF_PATIENCE) as connection:
-                Batch(self.run_id, batch.records + (ending or []), batch.batch_id).land(connection)
-        except WarehouseBusyError:
-            self._set_aside(batch)
-            if ending:
-                with self._store.writing() as connection:
-                    Batch(self.run_id, ending).land(connection)
-        except BaseException:
-            with suppress(WarehouseError):
-                self._set_aside(batch)
-            raise
-
-    def _take_unwritten(self) -> list[Record]:
-        with self._changed:
-            taken, self._unwritten = self._unwritten, _Unwritten()
-            self._changed.notify_all()
-        # After a lost batch, a result would be computed from only some of the refits.
-        finished = [] if self._failure else taken.finished
-        return [
-            record
-            for dataset, (y, calls) in taken.calls.items()
-            for record in records.calls(dataset, y, calls, self._keep)
-        ] + [records.result(dataset) for dataset in finished]
-
-    def _set_aside(self, batch: Batch) -> None:
-        with self._store.explaining_failures():
-            batch.set_aside(self._store.folder)

@@ -89,6 +89,24 @@ def test_the_workers_stop_with_the_run(warehouse, unbroken, how):
     assert_resumes_to(unbroken, warehouse)
 
 
+STUCK_RUN = """
+import sys, time
+from pamir_sql import evaluate
+from support import book
+
+stuck = lambda *split: print(flush=True) or time.sleep(999)
+evaluate(stuck, book(), lag=20, n_jobs=2, warehouse=sys.argv[1])
+"""
+
+
+def test_ctrl_c_does_not_wait_for_a_long_refit(warehouse):
+    with python(STUCK_RUN, warehouse.path) as process:
+        process.stdout.readline()
+        wait_until(lambda: warehouse.path.exists() and warehouse.runs().height)
+        os.killpg(process.pid, signal.SIGINT)
+        assert "resume=True" in process.communicate(timeout=60)[1]
+
+
 def is_alive(process):
     try:
         return process.status() != psutil.STATUS_ZOMBIE

@@ -1,13 +1,18 @@
 import math
+import signal
+import threading
+import time
 
 import numpy as np
 import pytest
 from polars.testing import assert_frame_equal
+from processes import wait_until
 from support import book, predict
 
 from pamir_sql import PamirError, evaluate, evaluate_iid
 from pamir_sql.api import planning
 from pamir_sql.errors import DatasetUnavailableError
+from pamir_sql.warehouse import recorder, records
 
 BOOKS = [book(name="a"), book(name="b", seed=1)]
 
@@ -104,6 +109,35 @@ def test_a_random_model_resumes_by_its_run_id(warehouse):
         evaluate(model, BOOKS, lag=20, warehouse=warehouse, resume=True)
     resumed = evaluate(model, BOOKS, lag=20, warehouse=warehouse, resume=run_id)
     assert resumed.select("run_id", "status").unique().rows() == [(run_id, "scored")]
+
+
+@pytest.mark.parametrize("presses", [1, 2])
+def test_ctrl_c_during_the_last_writes_keeps_them_in_order(warehouse, monkeypatch, presses):
+    monkeypatch.setattr(recorder, "_SCORES_WORTH_A_WRITE", 1)
+    real_calls, calls, writing = records.calls, [], threading.Event()
+    unbroken = evaluate(predict, BOOKS[0], lag=20, name="model", warehouse=":memory:")
+
+    def model(X_train, y_train, X_test):
+        calls.append(len(X_train))
+        assert len(calls) == 1 or writing.wait(60)
+        return predict(X_train, y_train, X_test)
+
+    def slow_first_write(*batch):
+        if not writing.is_set():
+            writing.set()
+            wait_until(lambda: len(calls) == unbroken["n_calls"].item())
+            for _ in range(presses):
+                time.sleep(0.2)
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            time.sleep(0.2)
+        return real_calls(*batch)
+
+    monkeypatch.setattr(records, "calls", slow_first_write)
+    run_id = cut_run(warehouse, model, books=BOOKS[0], lag=20)
+    wait_until(lambda: warehouse.run(run_id)["status"] == "interrupted")
+    wait_until(lambda: not list(warehouse.store.folder.iterdir()))
+    resumed = evaluate(model, BOOKS[0], lag=20, warehouse=warehouse, resume=run_id)
+    assert_frame_equal(resumed.drop("run_id"), unbroken.drop("run_id"))
 
 
 def test_a_live_run_is_neither_taken_over_nor_deleted(warehouse):

@@ -53,4 +53,6 @@ select
     case when c.n_failures = 0 and t.protocol = 'iid' then f.split_aucs end as split_aucs
 from this as t
 cross join calls as c
-cross join figures as f;
+cross join figures as f
+-- Should a batch have been lost, no result is better than one from some of the refits.
+where c.n_calls = t.n_refits or c.n_failures > 0;
