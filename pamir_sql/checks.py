@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from numbers import Integral, Real
 
 MODES = ("refresh", "arrival")
+_LARGEST = 2**60
 
 
 def whole(option: str, value: object, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ValueError(f"{option} must be a whole number of at least {least}; got {value!r}")
+    if int(value) > _LARGEST:
+        raise ValueError(f"{option} must be at most {_LARGEST:,}; got {value!r}")
     return int(value)
 
 

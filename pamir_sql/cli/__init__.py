@@ -70,6 +70,7 @@ class _Messages(logging.Handler):
 def _with_dashes(message: str) -> str:
     """Spell the API's advice, such as `pass horizon='12mo'`, as it is typed here."""
     message = message.replace("resume=True", "--resume").replace("resume='", "--resume-run '")
+    message = message.replace("set across_settings", "pass --across-settings")
     return re.sub(
         rf"(?<![^ (])({'|'.join(_KEYWORDS)})=(?=([ ,.;:)]|$)|['\"\[])",
         lambda match: f"--{match[1].replace('_', '-')}{' ' * (match[2] is None)}",

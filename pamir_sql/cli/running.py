@@ -1,7 +1,7 @@
 """The commands that add a run: demo, run, iid and import."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -179,8 +179,11 @@ def _evaluate(
         raise Exit(1)
 
 
-def _number_or_text(value: str) -> int | str:
-    return int(value) if value.removeprefix("-").isdecimal() else value
+def _number_or_text(value: str) -> float | str:
+    for number in (int, float):
+        with suppress(ValueError):
+            return number(value)
+    return value
 
 
 def _dask_client(address: str | None) -> AbstractContextManager[Any]:

@@ -63,7 +63,12 @@ def stacked(X_train: Any, X_test: Any) -> tuple[Encoded, Rows, Rows]:
     """Two pandas, polars or NumPy tables as one, with the rows of each."""
     import polars as pl
 
-    both = pl.concat([pl.DataFrame(X_train), pl.DataFrame(X_test)], how="vertical_relaxed")
+    if isinstance(X_train, np.ndarray):
+        import pandas as pd
+
+        both = pl.DataFrame(pd.DataFrame(np.vstack([X_train, X_test])).infer_objects())
+    else:
+        both = pl.concat([pl.DataFrame(X_train), pl.DataFrame(X_test)], how="vertical_relaxed")
     return Encoded.of(both), slice(0, len(X_train)), slice(len(X_train), both.height)
 
 

@@ -9,10 +9,11 @@ import hashlib
 import sys
 import sysconfig
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import PurePath
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -38,9 +39,12 @@ class _Describer:
         if id(thing) in self.open_ids:
             return "itself"
         self.open_ids.add(id(thing))
-        description = self._compound(thing)
-        self.open_ids.remove(id(thing))
-        return description
+        try:
+            return self._compound(thing)
+        except Exception:  # Users' objects answer in their own ways; that must not stop a run.
+            return type(thing).__qualname__
+        finally:
+            self.open_ids.remove(id(thing))
 
     def _compound(self, thing: Any) -> object:
         match thing:
@@ -64,7 +68,7 @@ class _Describer:
                 return self._function(thing)
             case type() if self._is_own(thing):
                 return thing.__name__, self.value((thing.__bases__, _members(thing)))
-            case _ if hasattr(thing, "__qualname__"):
+            case FunctionType() | BuiltinFunctionType() | type():
                 return thing.__qualname__
         return self.value(type(thing)), self.value(self._parameters(thing))
 
@@ -76,7 +80,7 @@ class _Describer:
     def _function(self, function: FunctionType) -> object:
         code = function.__code__
         cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
-        used = {name: cell.cell_contents for name, cell in cells}
+        used = {name: cell.cell_contents for name, cell in cells if cell != CellType()}
         for name in _globals_read(code) & function.__globals__.keys():
             thing = function.__globals__[name]
             imported = isinstance(thing, FunctionType | type) and (
@@ -88,10 +92,11 @@ class _Describer:
         return self.value((code, function.__defaults__, function.__kwdefaults__, used))
 
     def _parameters(self, instance: Any) -> Mapping[str, Any]:
-        if hasattr(instance, "get_params"):
-            return dict(instance.get_params(deep=False))
+        if hasattr(type(instance), "get_params"):
+            with suppress(TypeError):
+                return dict(instance.get_params(deep=False))
         if not self._is_own(type(instance)):
-            return {}
+            return {"name": getattr(instance, "__name__", None)}
         state = {
             name
             for method_name, method in _members(type(instance)).items()

@@ -7,6 +7,8 @@ from functools import cached_property, partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Protocol
 
+import numpy as np
+
 from pamir_sql.models.baselines import fit_gbdt, fit_logistic, gbdt_baseline, logistic_baseline
 from pamir_sql.models.encoding import Encoded
 from pamir_sql.refits import Labels, Rows
@@ -142,7 +144,12 @@ def _fit_estimator(template: Any, X_train: Callable[[], Any], y: Labels) -> Any:
     if not hasattr(estimator, "predict_proba"):
         return estimator.decision_function
     default_class = list(getattr(estimator, "classes_", (0, 1))).index(1)
-    return lambda X: estimator.predict_proba(X)[:, default_class]
+
+    def score(X: Any) -> Any:
+        probabilities = np.asarray(estimator.predict_proba(X))
+        return probabilities[:, default_class] if probabilities.ndim == 2 else probabilities
+
+    return score
 
 
 def _check_estimator(estimator: Any) -> None:
@@ -156,8 +163,10 @@ def _is_fit_fn(source: Any) -> bool:
     """Tell `fit_fn(X, y)` from `predict_fn(X, y, X_test)`, and refuse anything else."""
     if callable(source):
         signature = inspect.signature(source)
+        # A third argument may be optional: `X_test=None` or `*args`, but not `C=1.0`.
+        third = "".join(str(p).lower() for p in [*signature.parameters.values()][2:3])
         takes_any = any(p.kind is p.VAR_POSITIONAL for p in signature.parameters.values())
-        if _takes(signature, 2) and not takes_any:
+        if _takes(signature, 2) and not (takes_any or third.startswith(("x_", "xt", "test"))):
             return True
         if _takes(signature, 3):
             return False

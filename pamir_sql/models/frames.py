@@ -24,7 +24,7 @@ def _as_polars(features: pl.DataFrame) -> Select:
 
 
 def _as_numpy(features: pl.DataFrame) -> Select:
-    table = _read_only_pandas(features).to_numpy()
+    table = _read_only_pandas(features.cast({pl.Boolean: pl.Float64})).to_numpy()
     return lambda rows: table[rows].copy()
 
 

@@ -29,6 +29,7 @@ create or replace macro _replay_settings(run, lags, k_refits, modes) as table
         from replay_found as r
         where case
             when r.status = 'finished' and r.mode = 'refresh' and r.keep = 'all' then true
+            when r.calendar_lag is not null then error('replay needs a run with a lag in rows')
             else
                 error(
                     'replay needs a finished run with mode ''refresh'' and keep ''all'', not pruned'

@@ -49,6 +49,41 @@ def test_the_forms_of_one_model_agree(run):
     assert not hasattr(estimator, "coef_")
 
 
+def test_less_usual_forms(run):
+    class Framed(LogisticRegression):
+        def predict_proba(self, X):
+            return pd.DataFrame(super().predict_proba(X))
+
+    class Config:
+        def __getattr__(self, name):
+            return {"column": "x"}[name]
+
+    class Scorer:
+        def get_params(self):
+            return {}
+
+        def __call__(self, X_train, y_train, X_test=None):
+            return X_test[config.column] if config else later
+
+    config = Config()
+    assert run(Framed())["auc"] == run(LogisticRegression())["auc"]
+    assert run(Scorer())["auc"] == run(lambda X, y, T: T["x"] if config else later)["auc"]
+    later = None
+
+
+@pytest.mark.parametrize(
+    "extra", [{"flag": pl.col("x") > 0}, {"text": pl.col("x").cast(pl.String)}]
+)
+def test_a_baseline_takes_numpy_rows_too(run, extra):
+    dataset = Dataset("mixed", book().X.with_columns(**extra), book().y)
+
+    def on_arrays(X_train, y_train, X_test):
+        assert X_train.dtype == (float if "flag" in extra else object)
+        return logistic_baseline(X_train, y_train, X_test)
+
+    assert run(on_arrays, dataset, frame="numpy")["auc"] == run("logistic", dataset)["auc"]
+
+
 def test_an_estimator_without_probabilities_gives_its_decision_function(run):
     def margins(X_train, y_train, X_test):
         return LinearSVC().fit(X_train, y_train).decision_function(X_test)

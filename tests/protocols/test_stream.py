@@ -126,6 +126,7 @@ def test_an_own_book_is_cut_only_on_request(memory):
     ("options", "message"),
     [
         ({"lag": -1}, "lag must be a whole number of at least 0"),
+        ({"lag": 10**20}, "lag must be at most"),
         ({"lag": 1.5}, "lag must be"),
         ({"lag": "soon"}, "lag must be a duration"),
         ({"lag": "12mo", "mode": "refresh"}, "mode must be 'arrival'"),

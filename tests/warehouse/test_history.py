@@ -10,7 +10,7 @@ import pytest
 from polars.testing import assert_frame_equal
 from support import book, predict
 
-from pamir_sql import Dataset, PamirError, Warehouse, demo_book, evaluate, evaluate_iid
+from pamir_sql import Dataset, PamirError, Warehouse, demo_book, eval, evaluate, evaluate_iid
 from pamir_sql.durations import Duration
 
 
@@ -164,6 +164,16 @@ def test_scores_hold_the_rows_resolved_in_all_runs(warehouse):
     assert scores['la"te'].struct.unnest().rows() == [
         (s, y - s) for s, y in late["score", "y"].rows()
     ]
+
+
+def test_scores_leave_out_a_dataset_with_a_failed_call(warehouse):
+    def picky(X_train, y_train, X_test):
+        is_hard = len(X_train) + len(X_test) == 401 and 150 < len(X_train) < 260
+        return None if is_hard else predict(X_train, y_train, X_test)
+
+    books = [book(name="easy"), book(401, name="hard")]
+    evaluate(picky, books, lag=20, on_error="ignore", warehouse=warehouse)
+    assert eval.auc(warehouse.scores("picky"), "picky", by="dataset")["dataset"].item() == "easy"
 
 
 def test_scores_refuse_runs_whose_rows_differ(warehouse):
