@@ -168,7 +168,7 @@ def _generate(name: str, product: Product, n: int, seed: int) -> Dataset:
         name,
         pl.DataFrame(features, nan_to_null=True),
         (random.logistic(size=n) < log_odds).astype(np.int8),
-        time=pl.Series("time", _FIRST_DAY + days).cast(pl.Datetime("us")),
+        time=pl.Series("time", _FIRST_DAY + days.astype("timedelta64[D]")).cast(pl.Datetime("us")),
         id=("L" + pl.int_range(1, n + 1, eager=True).cast(pl.String).str.zfill(6)).alias("id"),
         kind="demo",
     )

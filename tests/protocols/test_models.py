@@ -38,8 +38,8 @@ def test_the_forms_of_one_model_agree(run):
     def predict_fn(X_train, y_train, X_test):
         return LogisticRegression().fit(X_train, y_train).predict_proba(X_test)[:, 1]
 
-    def fit_fn(X_train, y_train, C=1.0):
-        model = LogisticRegression(C=C).fit(X_train, y_train)
+    def fit_fn(X_train, y_train, max_iter=100):
+        model = LogisticRegression(max_iter=max_iter).fit(X_train, y_train)
         return lambda X: model.predict_proba(X)[:, 1]
 
     estimator = LogisticRegression()
