@@ -25,6 +25,10 @@ def show_results(results: "pl.DataFrame", format: str, *, finished: bool = True)
         return
     mean = _about_the_mean(results) if finished else "No fleet mean: the run has not finished."
     say(f"\nRun {results['run_id'][0]}. {mean}".rstrip())
+    name_synthetic(results)
+
+
+def name_synthetic(results: "pl.DataFrame") -> None:
     if synthetic := results.filter(kind="demo")["dataset"].to_list():
         say(f"Synthetic data: {', '.join(synthetic)}.")
 

@@ -8,6 +8,7 @@ from typer import Argument, Option, Typer
 import pamir_sql
 from pamir_sql.cli import output
 from pamir_sql.cli.options import Format, Run, WarehousePath
+from pamir_sql.cli.results import name_synthetic
 
 if TYPE_CHECKING:
     import polars as pl
@@ -47,7 +48,7 @@ def compare(
         f"\nOf {len(verdicts)} tested at alpha {alpha:g}: {verdicts.count('a')} for {a}, "
         f"{verdicts.count('b')} for {b}, {verdicts.count('undecided')} undecided."
     )
-    _name_synthetic(history, a)
+    name_synthetic(history.results(a))
 
 
 @app.command()
@@ -57,7 +58,7 @@ def validate(
     """Show how well a run ranks, and how right its probabilities are."""
     history = pamir_sql.Warehouse(warehouse)
     output.show(history.validate(run, alpha=alpha), format, _VALIDATION)
-    _name_synthetic(history, run)
+    name_synthetic(history.results(run))
 
 
 @app.command()
@@ -72,7 +73,7 @@ def calibration(
     """Set predicted against observed default rates, by bin or grade."""
     history = pamir_sql.Warehouse(warehouse)
     _show_parts(history.calibration(run, bins=_count_or_edges(bins)), format)
-    _name_synthetic(history, run)
+    name_synthetic(history.results(run))
 
 
 @app.command()
@@ -87,7 +88,7 @@ def stability(
     history = pamir_sql.Warehouse(warehouse)
     size = int(window) if window.isdecimal() else window
     _show_parts(history.stability(run, window=size, alpha=alpha), format)
-    _name_synthetic(history, run)
+    name_synthetic(history.results(run))
 
 
 @app.command()
@@ -111,8 +112,3 @@ def _show_parts(figures: "pl.DataFrame", format: str) -> None:
     output.show(figures, format, [name for name in figures.columns[2:] if name != "auc_se"])
     if figures.is_empty():
         output.say("The run has no resolved scores on a dataset that finished without a failure.")
-
-
-def _name_synthetic(history: "pamir_sql.Warehouse", run: str) -> None:
-    if synthetic := history.results(run).filter(kind="demo")["dataset"].to_list():
-        output.say(f"Synthetic data: {', '.join(synthetic)}.")
