@@ -19,7 +19,7 @@ KILLS = 20
 _RUN = """
 import os, sys, time
 from pamir_sql import evaluate
-from pamir_sql.warehouse import recorder
+from pamir_sql.storage import recorder
 
 recorder._SECONDS_BETWEEN_WRITES = 0.1  # so that many kills fall in a write
 

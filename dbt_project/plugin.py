@@ -9,7 +9,7 @@ from dbt_common.exceptions import DbtRuntimeError
 from pamir_sql import engine
 from pamir_sql.dbt import settle
 from pamir_sql.errors import WarehouseError
-from pamir_sql.warehouse.store import Store
+from pamir_sql.storage.store import Store
 
 _ATTEMPTS = 20
 

@@ -4,17 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pamir_sql.api.evaluation import evaluate as evaluate
+    from pamir_sql.api.evaluation import evaluate_iid as evaluate_iid
+    from pamir_sql.api.evaluation import evaluate_iid_one as evaluate_iid_one
+    from pamir_sql.api.evaluation import evaluate_one as evaluate_one
     from pamir_sql.api.fleet import fleet_summary as fleet_summary
-    from pamir_sql.api.protocols import evaluate as evaluate
-    from pamir_sql.api.protocols import evaluate_iid as evaluate_iid
-    from pamir_sql.api.protocols import evaluate_iid_one as evaluate_iid_one
-    from pamir_sql.api.protocols import evaluate_one as evaluate_one
     from pamir_sql.api.warehouse import Warehouse as Warehouse
+    from pamir_sql.catalog import dataset_info as dataset_info
+    from pamir_sql.catalog import demo_book as demo_book
+    from pamir_sql.catalog import list_datasets as list_datasets
+    from pamir_sql.catalog import load_dataset as load_dataset
     from pamir_sql.datasets import Dataset as Dataset
-    from pamir_sql.datasets import dataset_info as dataset_info
-    from pamir_sql.datasets import demo_book as demo_book
-    from pamir_sql.datasets import list_datasets as list_datasets
-    from pamir_sql.datasets import load_dataset as load_dataset
     from pamir_sql.errors import PamirError as PamirError
     from pamir_sql.models.baselines import gbdt_baseline as gbdt_baseline
     from pamir_sql.models.baselines import logistic_baseline as logistic_baseline
@@ -23,9 +23,10 @@ if TYPE_CHECKING:
 # Names load on first use, so that `--help` and a starting worker import only what they need.
 _EXPORTS = {
     "api.fleet": ("fleet_summary",),
-    "api.protocols": ("evaluate", "evaluate_iid", "evaluate_iid_one", "evaluate_one"),
+    "api.evaluation": ("evaluate", "evaluate_iid", "evaluate_iid_one", "evaluate_one"),
     "api.warehouse": ("Warehouse",),
-    "datasets": ("Dataset", "dataset_info", "demo_book", "list_datasets", "load_dataset"),
+    "catalog": ("dataset_info", "demo_book", "list_datasets", "load_dataset"),
+    "datasets": ("Dataset",),
     "errors": ("PamirError",),
     "models.baselines": ("gbdt_baseline", "logistic_baseline"),
     "models.encoding": ("encode_features",),

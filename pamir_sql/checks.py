@@ -1,7 +1,9 @@
 """Checks of option values, whose errors name the option and what it allows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
+
+from pamir_sql.names import suggestion
 
 MODES = ("refresh", "arrival")
 _LARGEST = 2**60
@@ -31,3 +33,10 @@ def text(option: str, value: object) -> str:
     if not isinstance(value, str) or not value.strip():
         raise ValueError(f"{option} must be text that is not empty; got {value!r}")
     return value
+
+
+def known_options(function: str, given: Iterable[str], known: Sequence[str]) -> None:
+    if unknown := [name for name in given if name not in known]:
+        raise TypeError(
+            f"{function}() has no option {unknown[0]!r}.{suggestion(unknown[0], known)}"
+        )

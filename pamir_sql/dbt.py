@@ -6,9 +6,9 @@ import sys
 from importlib import metadata
 from importlib.resources import files
 
+from pamir_sql.api.history import History
 from pamir_sql.errors import missing_extra
-from pamir_sql.warehouse import History
-from pamir_sql.warehouse.store import Store
+from pamir_sql.storage.store import Store
 
 _START_DBT = "from dbt.cli.main import cli; cli(prog_name='pamir-sql dbt')"
 

@@ -31,9 +31,10 @@ def quote(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def sql_files(folder: str) -> list[Path]:
-    """The files of `sql/<folder>`, in the order in which they must run."""
-    return sorted((SQL_ROOT / folder).glob("*.sql"))
+def sql_files(*folders: str) -> list[Path]:
+    """The files of these folders of `sql/`. Their numbers give the order in which they must run."""
+    files = [path for folder in folders for path in (SQL_ROOT / folder).glob("*.sql")]
+    return sorted(files, key=lambda path: path.name)
 
 
 @cache
@@ -108,16 +109,15 @@ def pin_time_zone(connection: Connection) -> None:
     execute(connection, "set timezone = 'UTC'")
 
 
-def install(connection: Connection, folder: str) -> None:
-    """Run every file of `sql/<folder>`."""
-    for path in sql_files(folder):
+def install(connection: Connection, files: list[Path]) -> None:
+    for path in files:
         execute(connection, path.read_text(encoding="utf-8"))
 
 
 @cache
 def _scratch_database() -> Connection:
     connection = duckdb.connect()
-    install(connection, "macros")
+    install(connection, sql_files("formulas"))
     return connection
 
 

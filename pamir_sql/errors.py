@@ -1,5 +1,7 @@
 """What can go wrong besides a bad argument, which is a plain `ValueError`."""
 
+import warnings
+
 # Starts the note on a model's own exception, when `on_error="raise"` passes it on.
 REFIT_NOTE = "Raised by the model in refit"
 
@@ -29,3 +31,8 @@ def missing_extra(feature: str, extra: str) -> PamirError:
         f"{feature} needs the '{extra}' extra: install pamir-sql[{extra}], "
         f"as in pip install '.[{extra}]' from a checkout"
     )
+
+
+def warn(message: str) -> None:
+    # Unlike `warnings.warn`, this speaks again when a later run fails in the same way.
+    warnings.warn_explicit(message, UserWarning, "pamir_sql", 0)

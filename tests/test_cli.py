@@ -137,9 +137,8 @@ def test_users_text_stays_text(cli, warehouse):
 
 
 def test_the_demo_ranks_both_baselines(cli, monkeypatch):
-    from pamir_sql import datasets
 
-    monkeypatch.setattr(datasets, "list_demo_books", lambda: [demo_book(1300)])
+    monkeypatch.setattr(catalog, "list_demo_books", lambda: [demo_book(1300)])
     out, err = cli("demo")
     assert "(synthetic)" in out
     assert sorted(re.findall(r"^ +[12]  (\w+)", out, re.MULTILINE)) == ["gbdt", "logistic"]

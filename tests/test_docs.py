@@ -13,7 +13,7 @@ import pytest
 import schema_reference
 
 from pamir_sql import evaluate
-from pamir_sql.datasets import list_demo_books
+from pamir_sql.catalog import list_demo_books
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

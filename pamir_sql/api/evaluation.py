@@ -1,224 +1,134 @@
-"""One run from start to end: plan, start or resume, fit, record, read the results back."""
+"""`evaluate` and `evaluate_iid`, and their forms for one dataset."""
 
-import logging
-import re
-import warnings
-from collections.abc import Iterator
-from contextlib import closing
-from dataclasses import dataclass
-from importlib import import_module
-from typing import Any
+import os
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Any, Literal
 
-import numpy as np
 import polars as pl
 
-from pamir_sql import checks
-from pamir_sql.api.planning import Fleet, Planned, Unavailable, refuse_too_many_scores
-from pamir_sql.api.progress import Progress
-from pamir_sql.errors import REFIT_NOTE, PamirError, WarehouseError
-from pamir_sql.models.fingerprint import fingerprint
-from pamir_sql.models.forms import Model, as_model
-from pamir_sql.models.frames import FRAMES
-from pamir_sql.models.scores import same_scores
-from pamir_sql.refits import Refit
-from pamir_sql.runner import loop
-from pamir_sql.runner.job import Job
-from pamir_sql.runner.placement import Placement, place
-from pamir_sql.schedule import Splits, Stream
-from pamir_sql.warehouse import History, records, resume
-from pamir_sql.warehouse.batches import Record
-from pamir_sql.warehouse.recorder import Recorder
+from pamir_sql.api.warehouse import Warehouse
+from pamir_sql.datasets import Dataset
+from pamir_sql.errors import warn
+from pamir_sql.protocols.splits import Splits
+from pamir_sql.protocols.stream import Stream
+from pamir_sql.runner.run import Options, run_protocol
 
-_log = logging.getLogger("pamir_sql")
-_TEXT_TROUBLE = re.compile(r"convert string to float|bad pandas dtypes|dtypes for data must be")
-_TEXT_HINT = ". Encode the text columns in a pipeline, or with pamir_sql.encode_features"
+Datasets = str | Dataset | Iterable[str | Dataset] | None
+Location = str | os.PathLike[str] | Warehouse | None
+OnError = Literal["warn", "ignore", "raise"]
+Frame = Literal["pandas", "polars", "numpy"]
 
 
-@dataclass
-class Options:
-    """The options that both protocols share."""
-
-    max_n: int | str | None
-    on_error: str
-    keep: str
-    name: str | None
-    frame: str
-    n_jobs: int | None
-    client: Any
-    resume: bool | str
-    verbose: bool
-
-    def __post_init__(self) -> None:
-        if self.max_n is not None and self.max_n != "auto":
-            self.max_n = checks.whole("max_n", self.max_n)
-        checks.one_of("on_error", self.on_error, ("warn", "ignore", "raise"))
-        checks.one_of("keep", self.keep, ("all", "committed"))
-        checks.one_of("frame", self.frame, tuple(FRAMES))
-        if self.name is not None:
-            checks.text("name", self.name)
-        if not isinstance(self.resume, bool | str):
-            raise ValueError(f"resume must be True, False or a run_id; got {self.resume!r}")
-
-
-def run_protocol(
-    source: Any, datasets: Any, protocol: Stream | Splits, options: Options, warehouse: History
+def evaluate(
+    model: Any,
+    datasets: Datasets = None,
+    *,
+    lag: int | str | timedelta = 1000,
+    k_refit: int = 10,
+    max_n: int | Literal["auto"] | None = "auto",
+    min_defaults: int = 3,
+    on_error: OnError = "warn",
+    mode: Literal["refresh", "arrival"] | None = None,
+    max_lag_frac: float | None = None,
+    keep: Literal["all", "committed"] = "all",
+    name: str | None = None,
+    warehouse: Location = None,
+    frame: Frame = "pandas",
+    n_jobs: int | None = None,
+    client: Any = None,
+    timeout: float | None = None,
+    resume: bool | str = False,
+    verbose: bool = True,
 ) -> pl.DataFrame:
-    model = as_model(source, options.frame)
-    fleet = Fleet.checked(datasets, options.max_n)
-    placement = place(model, options.n_jobs, options.client)
-    header = records.RunHeader(
-        model=options.name or model.name,
-        protocol=protocol.protocol,
-        datasets=list(fleet.sources),
-        fleet_size=fleet.size,
-        keep=options.keep,
-        max_n=fleet.longest_cut,
-        on_error=options.on_error,
-        frame=options.frame,
-        model_fingerprint=fingerprint(model.source),
-        **protocol.settings(),
-    )
-    with closing(placement.workers):
-        run = _Run(model, placement, options, warehouse, fleet.plan(protocol))
-        run_id = run.complete(header)
+    """Replay each dataset as a stream with delayed labels, and give one row of results for each.
+
+    Args:
+        model: "logistic", "gbdt", a scikit-learn style estimator,
+            `predict_fn(X_train, y_train, X_test) -> scores`, or
+            `fit_fn(X_train, y_train) -> scorer`.
+        datasets: Ids or `Dataset`s. The default is the 19 benchmark tables.
+        lag: How late a label comes: in rows, or a duration such as "12mo".
+        k_refit: Refit after this many newly resolved defaults.
+        max_n: Cut each stream here. "auto" cuts only benchmark tables, at 20,000 rows.
+        min_defaults: Defaults, and non-defaults, needed before the first refit.
+        on_error: What a failed model call or download does, besides being stored.
+        mode: "refresh" rescores a row until its label resolves; "arrival" scores it once.
+            The default is "refresh", or "arrival" with a calendar lag.
+        max_lag_frac: Cap the lag at this share of each stream's length.
+        keep: Store "all" scores, which replay needs, or only the "committed" ones.
+        name: The model's name in the warehouse. The default is its function's or class's name.
+        warehouse: A path, a `Warehouse` or ":memory:". The default is $PAMIR_SQL_WAREHOUSE,
+            else warehouse/pamir.duckdb.
+        frame: The kind of table that the model is handed.
+        n_jobs: Worker processes; 1 for none, -1 for one a core. By default a callable runs in
+            this process, and baselines and estimators use the cores that their work repays.
+        client: A `dask.distributed.Client` to run the refits on.
+        timeout: The seconds after which a refit counts as failed. It implies workers.
+        resume: Continue the latest matching unfinished run, or the run with this id.
+        verbose: Show progress on stderr.
+    """
+    protocol = Stream.checked(mode, lag, k_refit, min_defaults, max_lag_frac)
+    options = Options(max_n, on_error, keep, name, frame, n_jobs, client, timeout, resume, verbose)
+    return _evaluated(model, datasets, protocol, options, _opened(warehouse))
+
+
+def evaluate_iid(
+    model: Any,
+    datasets: Datasets = None,
+    *,
+    train_frac: float = 0.7,
+    n_seeds: int = 5,
+    max_n: int | None = None,
+    on_error: OnError = "warn",
+    name: str | None = None,
+    warehouse: Location = None,
+    frame: Frame = "pandas",
+    n_jobs: int | None = None,
+    client: Any = None,
+    timeout: float | None = None,
+    resume: bool | str = False,
+    verbose: bool = True,
+) -> pl.DataFrame:
+    """Score `n_seeds` random splits of each dataset, each trained on `train_frac` of the rows.
+
+    The other arguments are those of `evaluate`.
+    """
+    protocol = Splits.checked(train_frac, n_seeds)
+    options = Options(max_n, on_error, "all", name, frame, n_jobs, client, timeout, resume, verbose)
+    return _evaluated(model, datasets, protocol, options, _opened(warehouse))
+
+
+def evaluate_one(model: Any, dataset: str | Dataset, **options: Any) -> dict[str, Any]:
+    """`evaluate` on one dataset: its row, plus the distinct `errors` and the `refit_points`."""
+    warehouse = _opened(options.pop("warehouse", None))
+    row = _with_errors(evaluate(model, [dataset], warehouse=warehouse, **options), warehouse)
+    points = warehouse.query("history/refit_points", run=row["run_id"])
+    return {**row, "refit_points": points.to_dicts()}
+
+
+def evaluate_iid_one(model: Any, dataset: str | Dataset, **options: Any) -> dict[str, Any]:
+    """`evaluate_iid` on one dataset: its row, plus the distinct `errors` and the splits' `aucs`."""
+    warehouse = _opened(options.pop("warehouse", None))
+    row = _with_errors(evaluate_iid(model, [dataset], warehouse=warehouse, **options), warehouse)
+    return {
+        **row,
+        "aucs": warehouse.query("history/split_aucs", run=row["run_id"])["auc"].to_list(),
+    }
+
+
+def _evaluated(
+    model: Any,
+    datasets: Datasets,
+    protocol: Stream | Splits,
+    options: Options,
+    warehouse: Warehouse,
+) -> pl.DataFrame:
+    run_id = run_protocol(model, datasets, protocol, options, warehouse.store)
     results = warehouse.results(run_id)
     for row in results.filter(status="too_short").iter_rows(named=True):
-        _warn(f"{row['dataset']} has no AUC: {_why_too_short(row)}")
+        warn(f"{row['dataset']} has no AUC: {_why_too_short(row)}")
     return results
-
-
-class _Run:
-    def __init__(
-        self,
-        model: Model,
-        placement: Placement,
-        options: Options,
-        warehouse: History,
-        entries: list[Planned | Unavailable],
-    ) -> None:
-        self._model, self._placement, self._options = model, placement, options
-        self._store = warehouse.store
-        self._entries = entries
-        self._planned = {entry.name: entry for entry in entries if isinstance(entry, Planned)}
-        self._warned: set[str] = set()
-        refuse_too_many_scores(list(self._planned.values()), options.keep)
-
-    def complete(self, header: records.RunHeader) -> str:
-        unfinished = self._claim_unfinished(header)
-        done = unfinished.done if unfinished else {}
-        run_id = unfinished.run_id if unfinished else records.new_run_id()
-        opening = [Record("reopen", {}) if unfinished else records.run(header)]
-        opening += [record for e in self._entries if e.name not in done for record in e.opening]
-        lock = unfinished.lock if unfinished else None
-        recorder = Recorder(self._store, run_id, header.keep, lock)
-        try:
-            if unfinished and self._options.resume is True:
-                self._repeat_a_refit(unfinished)
-            self._start(recorder, opening)
-            self._fit_what_is_missing(recorder, done)
-            recorder.finish()
-        except BaseException as error:
-            self._placement.workers.close()
-            recorder.interrupt()
-            if recorder.is_resumable:
-                kept = f"repeat the call with resume=True to continue run {run_id}"
-                if isinstance(error, WarehouseError):
-                    raise type(error)(f"{error}. Once that is put right, {kept}") from error
-                if isinstance(error, KeyboardInterrupt):
-                    _log.warning("Interrupted. The finished refits are kept: %s", kept)
-            raise
-        return run_id
-
-    def _start(self, recorder: Recorder, opening: list[Record]) -> None:
-        """A new file, new workers and the model's imports are most of a short run: overlap them."""
-        model, n_refits = self._model, sum(len(e.plan.refits) for e in self._planned.values())
-        recorder.start(opening)
-        self._placement.workers.warm_up(model.library, n_refits, model.typical_seconds)
-        if self._placement.driver_fits:
-            import_module(model.library)
-        recorder.wait_until_started()
-
-    def _claim_unfinished(self, header: records.RunHeader) -> resume.Unfinished | None:
-        wanted = self._options.resume
-        if not wanted:
-            return None
-        fingerprints = {name: entry.fingerprint for name, entry in self._planned.items()}
-        run_id = None if wanted is True else wanted
-        return resume.claim_unfinished(self._store, header, fingerprints, run_id)
-
-    def _repeat_a_refit(self, unfinished: resume.Unfinished) -> None:
-        """The fingerprint does not see what the model imports, but its scores do."""
-        stored = [
-            (name, done.last_good_refit)
-            for name in self._planned
-            if (done := unfinished.done.get(name)) and done.last_good_refit is not None
-        ]
-        if not stored:
-            return
-        name, index = stored[-1]
-        refit = self._planned[name].plan.refits[index]
-        [call] = [call for step in self._fit({name: [refit]}) for call in step.calls]
-        before = resume.stored_scores(self._store, unfinished.run_id, name, index)
-        now = np.full(len(self._planned[name].y), np.nan)
-        now[refit.positions()[1]] = np.nan if call.scores is None else call.scores
-        if not same_scores(before["score"].to_numpy(), now[before["pos"].to_numpy()]):
-            raise PamirError(
-                f"cannot resume run {unfinished.run_id}: refit {index} of {name} no longer gives "
-                f"its stored scores{f' ({call.error})' if call.error else ''}. If the model has "
-                f"changed, run without resume; if it is random, pass resume='{unfinished.run_id}'"
-            )
-
-    def _fit_what_is_missing(self, recorder: Recorder, done: dict[str, resume.Done]) -> None:
-        for entry in self._entries:
-            if isinstance(entry, Unavailable):
-                self._on_error(entry.name, str(entry.error), entry.error)
-        missing = {}
-        for name, entry in self._planned.items():
-            if name in done and done[name].is_finished:
-                continue
-            stored = set(done[name].refits if name in done else ())
-            if refits := [refit for refit in entry.plan.refits if refit.index not in stored]:
-                missing[name] = refits
-            else:
-                recorder.add(name, entry.y, [], is_last=True)
-
-        totals = {name: len(entry.plan.refits) for name, entry in self._planned.items()}
-        to_do = {name: len(refits) for name, refits in missing.items()}
-        with closing(Progress(totals, to_do, shown=self._options.verbose)) as progress:
-            for step in self._fit(missing):
-                failed = next((call for call in step.calls if call.error), None)
-                is_last = step.is_last or (failed is not None and self._options.on_error == "raise")
-                recorder.add(
-                    step.dataset, self._planned[step.dataset].y, step.calls, is_last=is_last
-                )
-                progress.advance(step.dataset, len(step.calls), is_last=is_last)
-                if failed and failed.exception is not None:
-                    message = f"refit {failed.refit.index} failed with {failed.error}"
-                    failed.exception.add_note(
-                        f"{REFIT_NOTE} {failed.refit.index} of {step.dataset}"
-                    )
-                    self._on_error(step.dataset, message, failed.exception)
-
-    def _fit(self, refits: dict[str, list[Refit]]) -> Iterator[loop.Progressed]:
-        def job(name: str) -> Job:
-            entry = self._planned[name]
-            return Job(name, self._model.on(entry.load().X), entry.y, self._model.is_pure)
-
-        return loop.run(
-            ((job(name), wanted) for name, wanted in refits.items()),
-            sum(map(len, refits.values())),
-            self._placement.workers,
-            driver_fits=self._placement.driver_fits,
-            typical_seconds=self._model.typical_seconds,
-        )
-
-    def _on_error(self, dataset: str, message: str, exception: BaseException) -> None:
-        if self._options.on_error == "raise":
-            raise exception
-        if self._options.on_error == "warn" and dataset not in self._warned:
-            self._warned.add(dataset)
-            hint = _TEXT_HINT if _TEXT_TROUBLE.search(message) else ""
-            _warn(f"{dataset} has no AUC: {message}{hint}")
 
 
 def _why_too_short(row: dict[str, Any]) -> str:
@@ -232,6 +142,11 @@ def _why_too_short(row: dict[str, Any]) -> str:
     )
 
 
-def _warn(message: str) -> None:
-    # Unlike `warn`, this speaks again when a later run fails in the same way.
-    warnings.warn_explicit(message, UserWarning, "pamir_sql", 0)
+def _opened(warehouse: Location) -> Warehouse:
+    return warehouse if isinstance(warehouse, Warehouse) else Warehouse(warehouse)
+
+
+def _with_errors(results: pl.DataFrame, warehouse: Warehouse) -> dict[str, Any]:
+    row = results.row(0, named=True)
+    failed = row["status"] in {"failed", "unavailable"}
+    return {**row, "errors": warehouse.failures(row["run_id"])["error"].to_list() if failed else []}

@@ -6,12 +6,13 @@ from typing import Any
 import polars as pl
 
 from pamir_sql import checks
-from pamir_sql.datasets import Dataset, scored_book, scores_by_id
-from pamir_sql.refits import Plan
-from pamir_sql.schedule import matured
-from pamir_sql.warehouse import records
-from pamir_sql.warehouse.batches import Batch
-from pamir_sql.warehouse.store import Store
+from pamir_sql.datasets import Dataset
+from pamir_sql.datasets.score_files import scored_book, scores_by_id
+from pamir_sql.protocols.delay import matured
+from pamir_sql.protocols.refits import Plan
+from pamir_sql.storage import records
+from pamir_sql.storage.batches import Batch
+from pamir_sql.storage.store import Store
 
 _BOOK_OPTIONS = ("target", "time", "positive", "negative", "horizon", "outcome_time")
 

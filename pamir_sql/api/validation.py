@@ -8,8 +8,8 @@ from numbers import Real
 import polars as pl
 
 from pamir_sql import checks
+from pamir_sql.api.history import History
 from pamir_sql.durations import Duration
-from pamir_sql.warehouse import History
 
 
 def compare(history: History, a: str, b: str, alpha: float, across_settings: bool) -> pl.DataFrame:

@@ -9,9 +9,9 @@ from typing import Any, Literal
 import polars as pl
 
 from pamir_sql.api import validation
+from pamir_sql.api.history import History
 from pamir_sql.api.importing import import_scores
 from pamir_sql.datasets import Dataset
-from pamir_sql.warehouse import History
 
 
 class Warehouse(History):

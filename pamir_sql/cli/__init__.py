@@ -10,9 +10,10 @@ from typing import Any
 import typer
 
 from pamir_sql.cli import datasets, dbt, history, running, validation
-from pamir_sql.cli.options import BookOptions
+from pamir_sql.cli.options import BookOptions, as_flag
 from pamir_sql.cli.output import say
 from pamir_sql.errors import REFIT_NOTE, PamirError
+from pamir_sql.spelling import spelled_by
 
 _SQL_EXCERPT = "\n\nLINE "
 _KEYWORDS = (*BookOptions.__annotations__, "lag", "mode", "keep", "kind")
@@ -37,7 +38,9 @@ def main() -> None:
 def run(arguments: list[str]) -> int:
     """Run one command and give its exit status. A user's mistake is one line and status 2."""
     try:
-        return int(app(arguments or ["--help"], prog_name="pamir-sql", standalone_mode=False) or 0)
+        with spelled_by(as_flag):
+            status = app(arguments or ["--help"], prog_name="pamir-sql", standalone_mode=False)
+        return int(status or 0)
     except typer.Abort:
         return 1
     except Exception as error:

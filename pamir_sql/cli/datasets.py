@@ -16,7 +16,7 @@ def datasets(format: Format = "table") -> None:
     """List the datasets, with their terms and whether they are cached."""
     import polars as pl
 
-    from pamir_sql.datasets import is_cached, list_demo_books
+    from pamir_sql.catalog import is_cached, list_demo_books
 
     facts = ("id", "n_rows", "n_defaults", "n_features", "cached", "product", "terms")
     rows = [
@@ -32,7 +32,7 @@ def fetch(
     datasets: Annotated[list[str] | None, Argument(help="Ids. Default: the 19 tables.")] = None,
 ) -> None:
     """Download tables, check them and cache them."""
-    from pamir_sql.datasets import check_id
+    from pamir_sql.catalog import check_id
 
     ids = datasets or pamir_sql.list_datasets()
     for id in ids:

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import inspect
+import shlex
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, is_dataclass
 from functools import wraps
@@ -64,6 +65,17 @@ class BookOptions:
         if self.target is None:
             raise ValueError("--file needs --target, the column of labels")
         return pamir_sql.Dataset.from_file(self.file, name=self.dataset, **self.given())
+
+
+def as_flag(name: str, value: object) -> str:
+    """An option of the API as it is typed here."""
+    if name == "resume" and isinstance(value, str):
+        name = "resume_run"
+    flag = f"--{name.replace('_', '-')}"
+    if value is None or value is True:
+        return flag
+    values = value if isinstance(value, list | tuple) else [value]
+    return " ".join(f"{flag} {shlex.quote(str(each))}" for each in values)
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

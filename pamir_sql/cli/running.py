@@ -43,6 +43,7 @@ class RunOptions:
     ] = "pandas"
     n_jobs: Annotated[int | None, Option(help="Worker processes; 1 for none.")] = None
     dask: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler.")] = None
+    timeout: Annotated[float | None, Option(help="Seconds after which a refit fails.")] = None
     resume: Annotated[bool, Option("--resume", help="Continue the latest unfinished run.")] = False
     resume_run: Annotated[
         str | None, Option(metavar="RUN_ID", help="Continue this run, even of a random model.")
@@ -55,7 +56,7 @@ class RunOptions:
 @app.command()
 def demo(warehouse: WarehousePath = None, format: Format = "table") -> None:
     """Evaluate both baselines on the synthetic demo books, with no network."""
-    from pamir_sql.datasets import list_demo_books
+    from pamir_sql.catalog import list_demo_books
 
     history = pamir_sql.Warehouse(warehouse)
     for model in ("logistic", "gbdt"):
@@ -170,6 +171,7 @@ def _evaluate(
             frame=options.frame,
             n_jobs=options.n_jobs,
             client=client,
+            timeout=options.timeout,
             resume=options.resume_run or options.resume,
             verbose=options.verbose,
             **settings,

@@ -1,27 +1,6 @@
-"""Loan books as `Dataset`s: the benchmark tables, the demo books and users' own files."""
+"""A loan book as a `Dataset`: its roles, labels and clock, and the checks before a fit."""
 
-from pamir_sql.datasets.catalog import (
-    check_id,
-    dataset_info,
-    is_cached,
-    list_datasets,
-    list_demo_books,
-    load_dataset,
-)
 from pamir_sql.datasets.dataset import Dataset
-from pamir_sql.datasets.demo import demo_book
-from pamir_sql.datasets.scores import read_table, scored_book, scores_by_id
+from pamir_sql.tables.reading import read_table
 
-__all__ = [
-    "Dataset",
-    "check_id",
-    "dataset_info",
-    "demo_book",
-    "is_cached",
-    "list_datasets",
-    "list_demo_books",
-    "load_dataset",
-    "read_table",
-    "scored_book",
-    "scores_by_id",
-]
+__all__ = ["Dataset", "read_table"]

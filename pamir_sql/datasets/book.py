@@ -7,15 +7,15 @@ from typing import Any
 
 import polars as pl
 
-from pamir_sql.datasets.dates import parse_times
 from pamir_sql.datasets.features import make_features
 from pamir_sql.datasets.ids import unique_ids
 from pamir_sql.datasets.labels import DEFAULT, NEITHER, REPAID, statuses, within_horizon
 from pamir_sql.datasets.leaks import leaking
-from pamir_sql.datasets.names import as_names, counted, listing
-from pamir_sql.datasets.sources import open_table
-from pamir_sql.datasets.table import FileOptions, Request, Table
 from pamir_sql.durations import Duration
+from pamir_sql.names import as_names, counted, listing
+from pamir_sql.tables.dates import parse_times
+from pamir_sql.tables.sources import open_table
+from pamir_sql.tables.table import FileOptions, Request, Table
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """A loan book in the order in which it is replayed."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from datetime import timedelta
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, timedelta
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from pamir_sql import checks
 from pamir_sql.datasets.book import Roles, read_book
 from pamir_sql.datasets.fingerprint import fingerprint
-from pamir_sql.datasets.names import as_names
-from pamir_sql.datasets.table import FileOptions
 from pamir_sql.durations import Duration
+from pamir_sql.names import as_names
+from pamir_sql.tables.table import FileOptions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,6 +26,9 @@ class Dataset:
 
     `X` holds numbers, booleans and text, with null for what is missing. `y` is 1 for a default.
     `time` is sorted. `horizon` is the performance window that the labels refer to.
+    `default_time` dates every default, also one after the horizon, on the book's wall clock.
+    `attributes` (Float64 or text), `exposure` and `loss` are stored with the loans.
+    `categories` names the features that came as categories, with their order if they had one.
     Build one with `load_dataset`, `demo_book`, `from_frame` or `from_file`.
     """
 
@@ -36,6 +39,14 @@ class Dataset:
     id: pl.Series | None = None
     horizon: Duration | None = None
     kind: Literal["benchmark", "demo", "own"] = "own"
+    as_of: date | None = None
+    default_time: pl.Series | None = None
+    attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
+    exposure: pl.Series | None = None
+    loss: pl.Series | None = None
+    categories: Mapping[str, tuple[str, ...] | None] = field(default_factory=dict)
+    trusted: tuple[str, ...] = ()
+    n_left_out: int = 0
 
     def __post_init__(self) -> None:
         # A copy, so that a slice's `.base` does not lead to the labels that were cut off.
@@ -93,13 +104,7 @@ class Dataset:
         drop: str | Iterable[str] = (),
         horizon: str | timedelta | Duration | None = None,
         outcome_time: str | None = None,
-        encoding: str | None = None,
-        separator: str | None = None,
-        decimal: str | None = None,
-        date_format: str | None = None,
-        sheet: str | int | None = None,
-        text: str | Iterable[str] = (),
-        missing: str | Iterable[str] = (),
+        **file_options: Any,
     ) -> Self:
         """A book from a CSV, TSV, Parquet or Excel file, named after it by default.
 
@@ -111,7 +116,7 @@ class Dataset:
         name = Path(path).stem if name is None else name
         checks.text("a dataset's name", name)
         roles = Roles(target, positive, negative, time, id, horizon, outcome_time)
-        options = FileOptions(encoding, separator, decimal, date_format, sheet, text, missing)
+        options = FileOptions.checked("Dataset.from_file", file_options)
         return cls(name, **read_book(path, roles, options, drop=as_names(drop)).parts)
 
     @cached_property
@@ -119,13 +124,26 @@ class Dataset:
         """A hash of all but the name. Results are comparable only where it is equal."""
         return fingerprint(self.X, self.y, self.time, self.id, self.horizon)
 
+    @cached_property
+    def wall_time(self) -> pl.Series | None:
+        """`time` as the book's own clocks showed it, on which all durations are counted."""
+        return None if self.time is None else self.time.dt.replace_time_zone(None)
+
+    @property
+    def clock(self) -> datetime | None:
+        """The book's "now": the end of the day `as_of`, else the time of its last loan."""
+        if self.as_of is not None:
+            return datetime.combine(self.as_of, datetime.max.time())
+        return None if self.wall_time is None else self.wall_time[-1]
+
     def head(self, n: int) -> Self:
         """The first `n` loans."""
         checks.whole("n", n)
         if n >= len(self):
             return self
-        time, ids = (None if column is None else column.head(n) for column in (self.time, self.id))
-        return replace(self, X=self.X.head(n), y=self.y[:n], time=time, id=ids)
+        per_loan = ("X", "y", "time", "id", "default_time", "attributes", "exposure", "loss")
+        whole = {name: getattr(self, name) for name in per_loan}
+        return replace(self, **{name: part[:n] for name, part in whole.items() if part is not None})
 
     def __len__(self) -> int:
         return len(self.y)

@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from pamir_sql.datasets.names import plain_name
 from pamir_sql.durations import Duration
+from pamir_sql.names import plain_name
 
 # Small enough to stay in the processor's cache. Changing it changes the hash of text.
 _BLOCK = 65_536

@@ -2,18 +2,9 @@
 
 import polars as pl
 
-from pamir_sql.datasets.names import counted, listing
-from pamir_sql.datasets.table import Table
-
-
-def as_text(values: pl.Series) -> pl.Series:
-    """Any column as text, with whole numbers written without a fraction."""
-    if not (values.dtype.is_float() or values.dtype.is_decimal()):
-        return values.cast(pl.String)
-    number = pl.first().fill_nan(None) if values.dtype.is_float() else pl.first()
-    whole = pl.when(number == number.floor()).then(number).cast(pl.Int128, strict=False)
-    text = pl.coalesce(whole.cast(pl.String), number.cast(pl.String))
-    return values.to_frame().select(text).to_series()
+from pamir_sql.names import counted, listing
+from pamir_sql.tables.cells import as_text
+from pamir_sql.tables.table import Table
 
 
 def normalise_ids(values: pl.Series) -> pl.Series:

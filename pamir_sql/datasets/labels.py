@@ -6,11 +6,11 @@ from typing import Any
 
 import polars as pl
 
-from pamir_sql.datasets.dates import parse_times
-from pamir_sql.datasets.ids import as_text
-from pamir_sql.datasets.names import as_names, counted, listing, suggestion
-from pamir_sql.datasets.table import NO_VALUE, Table
 from pamir_sql.durations import Duration
+from pamir_sql.names import as_names, counted, listing, suggestion
+from pamir_sql.tables.cells import as_text
+from pamir_sql.tables.dates import parse_times
+from pamir_sql.tables.table import NO_VALUE, Table
 
 REPAID, DEFAULT, NEITHER = 0, 1, 2
 _MOST_VALUES = 10_000

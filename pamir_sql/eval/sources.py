@@ -14,7 +14,7 @@ from pamir_sql import engine
 from pamir_sql.eval.columns import Column
 
 if TYPE_CHECKING:
-    from pamir_sql.warehouse import StoredScores
+    from pamir_sql.storage.stored_scores import StoredScores
 
 ROWS = "eval_rows"
 
@@ -174,7 +174,7 @@ def opened(rows: Rows) -> Iterator[Source]:
         with engine.scratch() as connection:
             yield FrameSource(connection, pl.DataFrame(rows))
     else:
-        from pamir_sql.warehouse import StoredScores
+        from pamir_sql.storage.stored_scores import StoredScores
 
         if not isinstance(rows, StoredScores):
             raise TypeError(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pamir_sql.models.encoding import Encoded, Matrix, stacked
-from pamir_sql.refits import Labels, Rows, Scores
+from pamir_sql.protocols.refits import Labels, Positions, Scores
 
 _EPSILON = float(np.finfo(np.float64).eps)
 _LARGEST_EXPONENT = 700.0
@@ -24,7 +24,7 @@ def gbdt_baseline(X_train: Any, y_train: Any, X_test: Any) -> Scores:
     return fit_gbdt(table, train, np.asarray(y_train))(test)
 
 
-def fit_logistic(table: Encoded, train: Rows, y: Labels) -> Callable[[Rows], Scores]:
+def fit_logistic(table: Encoded, train: Positions, y: Labels) -> Callable[[Positions], Scores]:
     from scipy.special import expit
 
     encode = table.fitted_on(train)
@@ -43,7 +43,7 @@ def fit_logistic(table: Encoded, train: Rows, y: Labels) -> Callable[[Rows], Sco
     scale[scale <= len(y) * _EPSILON * np.abs(mean)] = np.inf
     weights, intercept = _solve_logistic(X, scale, y)
 
-    def score(rows: Rows) -> Scores:
+    def score(rows: Positions) -> Scores:
         terms = impute(encode(rows))
         terms -= mean[:, None]
         terms *= weights[:, None]
@@ -91,7 +91,7 @@ def _solve_logistic(centred: Matrix, scale: Scores, y: Labels) -> tuple[Scores, 
     return solution.x[:-1] / scale, float(solution.x[-1])
 
 
-def fit_gbdt(table: Encoded, train: Rows, y: Labels) -> Callable[[Rows], Scores]:
+def fit_gbdt(table: Encoded, train: Positions, y: Labels) -> Callable[[Positions], Scores]:
     from sklearn.ensemble import HistGradientBoostingClassifier
 
     encode = table.fitted_on(train)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pamir_sql.refits import Rows
+from pamir_sql.protocols.refits import Positions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,14 +43,14 @@ class Encoded:
         numbers[gaps] = np.nan
         return cls(numbers, codes, np.flatnonzero(gaps.any(axis=1)).tolist())
 
-    def fitted_on(self, train: Rows) -> Callable[[Rows], Matrix]:
+    def fitted_on(self, train: Positions) -> Callable[[Positions], Matrix]:
         """Give any rows as a new matrix, text ranked among the training rows' distinct values."""
         ranks = {}
         for place, codes in self.codes.items():
             seen = np.bincount(codes[train], minlength=codes.max() + 1)[1:] > 0
             ranks[place] = np.append(_MISSING, np.where(seen, np.cumsum(seen) - 1.0, _UNSEEN))
 
-        def encode(rows: Rows) -> Matrix:
+        def encode(rows: Positions) -> Matrix:
             matrix = self.numbers[:, rows].copy()
             for place, codes in self.codes.items():
                 matrix[place] = ranks[place][codes[rows]]
@@ -59,7 +59,7 @@ class Encoded:
         return encode
 
 
-def stacked(X_train: Any, X_test: Any) -> tuple[Encoded, Rows, Rows]:
+def stacked(X_train: Any, X_test: Any) -> tuple[Encoded, Positions, Positions]:
     """Two pandas, polars or NumPy tables as one, with the rows of each."""
     import polars as pl
 

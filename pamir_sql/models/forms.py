@@ -1,7 +1,7 @@
 """Every form of model as a `Model`."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from importlib import import_module
@@ -11,12 +11,13 @@ import numpy as np
 
 from pamir_sql.models.baselines import fit_gbdt, fit_logistic, gbdt_baseline, logistic_baseline
 from pamir_sql.models.encoding import Encoded
-from pamir_sql.refits import Labels, Rows
+from pamir_sql.protocols.refits import Labels, Positions
 
 if TYPE_CHECKING:
     import polars as pl
 
-Scorer = Callable[[Rows], Any]
+Categories = Mapping[str, tuple[str, ...] | None]
+Scorer = Callable[[Positions], Any]
 FitFn = Callable[[Callable[[], Any], Labels], Callable[[Any], Any]]
 
 
@@ -26,7 +27,7 @@ class Learner(Protocol):
     def load(self) -> None:
         """Do the imports and conversions that are no part of any one refit."""
 
-    def fit(self, train: Rows, y: Labels) -> Scorer: ...
+    def fit(self, train: Positions, y: Labels) -> Scorer: ...
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Model:
 
     name: str
     source: Any
-    on: Callable[["pl.DataFrame"], Learner]
+    on: Callable[["pl.DataFrame", Categories], Learner]
     library: str
     is_pure: bool = False
     typical_seconds: float = 0.0
@@ -47,11 +48,11 @@ class Model:
 @dataclass(frozen=True)
 class _Baseline:
     predict_fn: Callable[..., Any]
-    fit: Callable[[Encoded, Rows, Labels], Scorer]
+    fit: Callable[[Encoded, Positions, Labels], Scorer]
     library: str
     typical_seconds: float
 
-    def on(self, features: "pl.DataFrame") -> Learner:
+    def on(self, features: "pl.DataFrame", categories: Categories) -> Learner:
         return _BaselineLearner(self, Encoded.of(features))
 
 
@@ -63,7 +64,7 @@ class _BaselineLearner:
     def load(self) -> None:
         import_module(self.baseline.library)
 
-    def fit(self, train: Rows, y: Labels) -> Scorer:
+    def fit(self, train: Positions, y: Labels) -> Scorer:
         return self.baseline.fit(self.table, train, y)
 
 
@@ -72,9 +73,10 @@ class _UserLearner:
     fit_fn: FitFn
     frame: str
     features: "pl.DataFrame"
+    categories: Categories
 
     @cached_property
-    def _select(self) -> Callable[[Rows], Any]:
+    def _select(self) -> Callable[[Positions], Any]:
         from pamir_sql.models.frames import FRAMES
 
         return FRAMES[self.frame](self.features)
@@ -82,12 +84,12 @@ class _UserLearner:
     def load(self) -> None:
         self._select(slice(0, 0))
 
-    def fit(self, train: Rows, y: Labels) -> Scorer:
+    def fit(self, train: Positions, y: Labels) -> Scorer:
         scorer = self.fit_fn(partial(self._select, train), y)
         return lambda rows: scorer(self._select(rows))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.fit_fn, self.frame, self.features)
+        return type(self), (self.fit_fn, self.frame, self.features, self.categories)
 
 
 _BASELINES = {

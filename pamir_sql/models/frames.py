@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from pamir_sql.refits import Rows
+from pamir_sql.protocols.refits import Positions
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Select = Callable[[Rows], Any]
+Select = Callable[[Positions], Any]
 
 
 def _as_pandas(features: pl.DataFrame) -> Select:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from pamir_sql.warehouse import History
+from pamir_sql.api.history import History
 
 Row = dict[str, Any]
 

@@ -10,9 +10,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
+from pamir_sql.api.history import History
 from pamir_sql.report import charts, numbers
 from pamir_sql.report.facts import Row, gather
-from pamir_sql.warehouse import History
 
 
 def write_report(

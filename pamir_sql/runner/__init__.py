@@ -1,1 +1,1 @@
-"""Refits in, scores or errors out: in this process, on local workers or on Dask."""
+"""A run from plan to finish: in this process, on local workers or on Dask."""

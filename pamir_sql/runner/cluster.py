@@ -8,7 +8,7 @@ from typing import Any
 
 from distributed import KilledWorker, WorkerPlugin, get_worker
 
-from pamir_sql.refits import Call, Refit
+from pamir_sql.protocols.refits import Call, Refit
 from pamir_sql.runner.job import Job
 from pamir_sql.runner.workers import TASKS_PER_WORKER, TaskLostError, WorkerDiedError
 

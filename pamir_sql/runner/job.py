@@ -12,13 +12,12 @@ from functools import cached_property
 from typing import Any
 
 import cloudpickle
-import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from pamir_sql.errors import ModelError
 from pamir_sql.models.forms import Learner, Scorer
-from pamir_sql.models.scores import checked_scores, same_scores
-from pamir_sql.refits import Call, Labels, Refit, Scores
+from pamir_sql.models.outputs import checked_scores, same_scores
+from pamir_sql.protocols.refits import Call, Labels, Refit, Scores
 
 # LightGBM, and anything given `n_jobs=-1`, heeds only the last: it asks joblib to count the cores.
 THREAD_CAPS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT")
@@ -80,13 +79,12 @@ class Job:
         train, test = refit.positions()
         start = time.perf_counter()
         try:
-            # `astype` copies: a slice would lead to the unresolved labels through `.base`.
-            scorer = self.learner.fit(train, self.y[train].astype(np.int64))
+            scorer = self.learner.fit(train, refit.labels(self.y))
             scores = checked_scores(scorer(test), test)
         except (Exception, SystemExit) as error:
             return Call(refit, time.perf_counter() - start, error=_message(error), exception=error)
         seconds = time.perf_counter() - start
-        independent = _is_row_independent(scorer, refit.rows, scores) if refit.probe else None
+        independent = _is_row_independent(scorer, refit.scored, scores) if refit.probe else None
         return Call(refit, seconds, scores, row_independent=independent)
 
 

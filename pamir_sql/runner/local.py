@@ -8,7 +8,7 @@ from concurrent.futures import BrokenExecutor, Future
 from importlib import import_module
 from typing import Any
 
-from pamir_sql.refits import Call, Refit
+from pamir_sql.protocols.refits import Call, Refit
 from pamir_sql.runner.job import THREAD_CAPS, Job
 from pamir_sql.runner.workers import TASKS_PER_WORKER, TaskLostError, WorkerDiedError
 

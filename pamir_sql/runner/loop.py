@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
 
 from pamir_sql.errors import ModelError
-from pamir_sql.refits import Call, Refit
+from pamir_sql.protocols.refits import Call, Refit
 from pamir_sql.runner.job import Job
 from pamir_sql.runner.workers import TaskLostError, WorkerDiedError, Workers
 
@@ -54,7 +54,7 @@ class _Backlog:
             job, refits = next(self.jobs)
             self.opened.append(work := _Open(job, deque(refits)))
         by_time = task_seconds / work.seconds_each if work.seconds_each else 1
-        by_size = _TASK_SCORES / len(work.waiting[0].rows)
+        by_size = _TASK_SCORES / len(work.waiting[0].scored)
         size = max(1, int(min(by_time, by_size, len(work.waiting))))
         self.n_waiting -= size
         work.in_flight += 1

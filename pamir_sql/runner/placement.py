@@ -17,7 +17,7 @@ class Placement:
     driver_fits: bool
 
 
-def place(model: Model, n_jobs: int | None, client: Any) -> Placement:
+def place(model: Model, n_jobs: int | None, client: Any, timeout: float | None) -> Placement:
     """Check the options and choose. No worker starts yet."""
     if client is not None:
         if n_jobs is not None:

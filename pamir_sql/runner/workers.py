@@ -3,7 +3,7 @@
 from concurrent.futures import Future
 from typing import Protocol
 
-from pamir_sql.refits import Call, Refit
+from pamir_sql.protocols.refits import Call, Refit
 from pamir_sql.runner.job import Job
 
 # One task runs while the next waits, so that no worker idles for the driver.

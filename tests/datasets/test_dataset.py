@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from pamir_sql.datasets import Dataset, dataset_info, demo_book, list_demo_books, load_dataset
+from pamir_sql import Dataset
+from pamir_sql.catalog import dataset_info, demo_book, list_demo_books, load_dataset
 from pamir_sql.durations import Duration
 
 

@@ -10,7 +10,8 @@ from dateutil.relativedelta import relativedelta
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pamir_sql.datasets import Dataset, scored_book, scores_by_id
+from pamir_sql import Dataset
+from pamir_sql.datasets.score_files import scored_book, scores_by_id
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

@@ -5,7 +5,7 @@ import pytest
 from support import book, predict
 
 from pamir_sql import evaluate, evaluate_iid, fleet_summary, list_datasets
-from pamir_sql.api import planning
+from pamir_sql.runner import planning
 
 
 @pytest.fixture

@@ -8,10 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from analyses import stored
+from analyses.stored import BOOKS
 from scipy import stats
 from sklearn.metrics import roc_auc_score
-from validation import stored
-from validation.stored import BOOKS
 
 from pamir_sql import Warehouse, cli, demo_book, evaluate_iid
 

@@ -1,0 +1,1 @@
+"""Settings in, refits out, as plain data. Nothing here knows a model or DuckDB."""

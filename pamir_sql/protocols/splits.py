@@ -1,0 +1,44 @@
+"""The i.i.d. protocol: random train/test splits."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+from pamir_sql import checks
+from pamir_sql.datasets import Dataset
+from pamir_sql.protocols.delay import matured
+from pamir_sql.protocols.refits import Plan, Refit
+
+_FIRST_SPLIT_SEED = 42
+
+
+@dataclass(frozen=True)
+class Splits:
+    """The i.i.d. protocol: each random split is one refit."""
+
+    protocol: ClassVar[str] = "iid"
+
+    train_frac: float
+    n_seeds: int
+
+    @classmethod
+    def checked(cls, train_frac: object, n_seeds: object) -> Self:
+        return cls(checks.fraction("train_frac", train_frac), checks.whole("n_seeds", n_seeds))
+
+    def settings(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    def plan(self, dataset: Dataset) -> Plan:
+        n = matured(dataset)
+        train_n = int(n * self.train_frac)
+        refits = [
+            Refit(
+                index=split,
+                train=range(train_n),
+                scored=range(train_n, n),
+                judged=range(train_n, n),
+                arrivals=range(0),
+                shuffle_seed=_FIRST_SPLIT_SEED + split,
+            )
+            for split in range(self.n_seeds if train_n else 0)
+        ]
+        return Plan(refits, n_resolved=n)

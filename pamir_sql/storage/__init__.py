@@ -1,0 +1,1 @@
+"""The DuckDB file: connections, migrations, batches, loads and resume."""

@@ -1,0 +1,121 @@
+"""A warehouse's file, and the folder beside it that holds live runs' locks and waiting batches."""
+
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import duckdb
+
+from pamir_sql import engine
+from pamir_sql.errors import WarehouseError
+from pamir_sql.storage import batches, schema
+from pamir_sql.storage.connections import FileConnector, MemoryConnector, not_a_warehouse
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+PATIENCE = 60.0
+
+_STORAGE_FAILURES = (
+    OSError,
+    duckdb.IOException,
+    duckdb.FatalException,
+    duckdb.TransactionException,
+)
+
+
+class Store:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._connector: FileConnector | MemoryConnector
+        self.in_memory = self._is_known = path == ":memory:"
+        if self.in_memory:
+            self._connector = MemoryConnector()
+            self.folder = Path(tempfile.mkdtemp())
+            weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
+        else:
+            self._connector = FileConnector(Path(path).expanduser().resolve())
+            self.folder = self.path.with_name(f"{self.path.name}.pending")
+
+    @property
+    def path(self) -> Path:
+        return self._connector.path
+
+    def exists(self) -> bool:
+        return self.in_memory or self.path.exists()
+
+    @contextmanager
+    def reading(self) -> Iterator[engine.Connection]:
+        """A read-only connection. An older file is brought up to date first."""
+        if not self.exists():
+            raise WarehouseError(f"there is no warehouse at {self.path}; a first run creates it")
+        with self._connector.open(write=False, patience=PATIENCE) as connection:
+            found = schema.format_of(connection, self.path)
+            if found == schema.current():
+                yield connection
+                return
+        if found.version == 0 and not self.in_memory:
+            raise not_a_warehouse(self.path)
+        try:
+            with self.writing(patience=0 if found.version == schema.current().version else None):
+                pass
+        except WarehouseError:
+            # Its own macros and views still fit its tables, as on a read-only disk.
+            if found.version < schema.current().version:
+                raise
+        with self._connector.open(write=False, patience=PATIENCE) as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self, patience: float | None = None) -> Iterator[engine.Connection]:
+        """The one writer, once waiting batches have landed and dead runs are marked."""
+        patience = PATIENCE if patience is None else patience
+        with self.explaining_failures():
+            if not self.exists():
+                schema.create(self.path)
+            elif not self._is_known:
+                # Opening a stranger's database for writing could already change it.
+                with self._connector.open(write=False, patience=patience) as connection:
+                    schema.format_of(connection, self.path)
+            self._is_known = True
+            with self._connector.open(write=True, patience=patience) as connection:
+                schema.upgrade(connection, schema.format_of(connection, self.path))
+                batches.take_in(connection, self.folder)
+                self._mark_dead_runs(connection)
+                yield connection
+
+    @contextmanager
+    def explaining_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except _STORAGE_FAILURES as error:
+            cause = str(error).splitlines()[0]
+            raise WarehouseError(f"cannot write to {self.path}: {cause}") from error
+
+    def claim(self, run_id: str) -> "BaseFileLock | None":
+        """The OS lock that says a run is alive, or None if its process holds it."""
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(self.folder / f"{run_id}.lock", thread_local=False)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            return None
+        return lock
+
+    def let_go(self, lock: "BaseFileLock") -> None:
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
+        lock.release()
+
+    def _mark_dead_runs(self, connection: engine.Connection) -> None:
+        for (run_id,) in engine.rows(connection, engine.statement("maintain/running")):
+            if lock := self.claim(run_id):
+                # It may have set one more batch aside just before it died.
+                batches.take_in(connection, self.folder)
+                engine.script(connection, "maintain/died", {"run_id": run_id})
+                self.let_go(lock)

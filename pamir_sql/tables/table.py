@@ -1,0 +1,214 @@
+"""What every reader takes and gives: a request, and columns that know where their rows stood."""
+
+import codecs
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
+
+import polars as pl
+
+from pamir_sql import checks
+from pamir_sql.names import as_names, counted, listing, no_such_column, plain_name, resolve
+
+# "None" is missing among numbers, but in a text column it is a level, as in "collateral: None".
+NO_TEXT = ("", "NA", "N/A", "n/a", "NULL", "null", "nan", "NaN", "#N/A", "<NA>", "NaT", "\\N")
+NO_VALUE = (*NO_TEXT, "None")
+
+# The header is looked for in this many rows.
+TOP_ROWS = 200
+_UNNAMED = "unnamed column "
+
+TopRows = Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    """How to read a file; see `Dataset.from_file`."""
+
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    date_format: str | None = None
+    sheet: str | int | None = None
+    text: str | Iterable[str] = ()
+    missing: str | Iterable[str] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "text", as_names(self.text))
+        object.__setattr__(self, "missing", as_names(self.missing))
+        if self.separator in ("tab", "\\t"):
+            object.__setattr__(self, "separator", "\t")
+        if self.separator is not None and (
+            len(self.separator.encode()) != 1 or self.separator in '"\r\n'
+        ):
+            raise ValueError(
+                f"separator must be one ASCII character such as ';', or 'tab'; "
+                f"got {self.separator!r}"
+            )
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"decimal must be '.' or ','; got {self.decimal!r}")
+        if self.date_format is not None and "%" not in self.date_format:
+            raise ValueError(f"date_format must be like '%d/%m/%Y'; got {self.date_format!r}")
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError(
+                f"encoding must be a name such as 'cp1252' or 'utf-16'; got {self.encoding!r}"
+            ) from None
+
+    @classmethod
+    def checked(cls, function: str, options: Mapping[str, Any], also: Iterable[str] = ()) -> Self:
+        """The options that were passed to `function`, which `also` takes some others."""
+        known = [each.name for each in fields(cls)]
+        checks.known_options(function, options, [*known, *also])
+        return cls(**options)
+
+    @property
+    def assumed_decimal(self) -> str | None:
+        """Only between commas can 1.234 be taken for a decimal without further evidence."""
+        return "." if self.separator == "," else None
+
+
+@dataclass(frozen=True)
+class Request:
+    """Which columns a caller needs, under the names that the user typed."""
+
+    wanted: Sequence[str]  # must exist; the first one marks the header row
+    others: bool = True  # whether to read the remaining columns as well
+    drop: Sequence[str] = ()
+    verbatim: Sequence[str] = ()  # not to be parsed as numbers, such as ids
+    options: FileOptions = field(default_factory=FileOptions)
+
+    def choose(self, names: Sequence[str], source: str) -> list[str]:
+        """The columns to read, of a source's `names`."""
+        wanted = {resolve(name, names, source) for name in self.wanted}
+        dropped = {resolve(name, names, source) for name in self.drop}
+        chosen = [name for name in names if name in wanted or (self.others and name not in dropped)]
+        for name in chosen:
+            if name == "*" or (name.startswith("^") and name.endswith("$")):
+                raise ValueError(
+                    f"{source}: Polars takes the column name {name!r} for a pattern. "
+                    "Rename the column, or name it in drop=."
+                )
+        return chosen
+
+
+@dataclass(frozen=True)
+class Table:
+    """The columns that were read from a file or frame, seen at some of its `rows`."""
+
+    source: str
+    names: Sequence[str]  # all of the source's, read or not
+    columns: dict[str, pl.Series]
+    options: FileOptions
+    place: Callable[[int], str]  # from a row's position to "line 12"
+    untyped: frozenset[str] = frozenset()  # text that may stand for numbers or booleans
+    rows: pl.Series | None = None
+    # The columns that came as categories, each with its levels in order if it was ordered.
+    categories: Mapping[str, tuple[str, ...] | None] = field(default_factory=dict)
+
+    def resolve(self, name: str) -> str:
+        return resolve(name, self.names, self.source)
+
+    def at(self, rows: pl.Series) -> Self:
+        """The table at `rows` of this one. No column is touched until it is asked for."""
+        return replace(self, rows=rows if self.rows is None else self.rows.gather(rows))
+
+    def __getitem__(self, name: str) -> pl.Series:
+        column = self.columns[self.resolve(name)]
+        return column if self.rows is None else column.rechunk().gather(self.rows)
+
+    def pop(self, name: str) -> pl.Series:
+        """Hand a column over, so that the whole table is never in memory twice."""
+        column = self[name]
+        del self.columns[name]
+        return column
+
+    def places(self, chosen: pl.Series) -> pl.DataFrame:
+        """Each `chosen` row's `position` here and `row` in the source, in the source's order."""
+        positions = chosen.arg_true()
+        rows = positions if self.rows is None else self.rows.gather(positions)
+        return pl.DataFrame({"position": positions, "row": rows}).sort("row")
+
+    def refuse(self, cells: pl.Series, bad: pl.Series, problem: str, way_out: str) -> None:
+        """Raise a `ValueError` about the first of `cells` that is `bad`, if any is."""
+        if not bad.any():
+            return
+        places = self.places(bad)
+        position, row = places.row(0)
+        value = cells[position]
+        found = "" if value is None else f" holds {str(value)[:60]!r}, which"
+        more = f" ({counted(len(places), 'such row')})" if len(places) > 1 else ""
+        raise ValueError(
+            f"{self.source}, {self.place(row)}: column {cells.name!r}{found} {problem}{more}. "
+            f"{way_out}"
+        )
+
+    def tidy(self, cells: pl.Series, missing: Sequence[str] = NO_VALUE) -> pl.Series:
+        """Text without the spaces around it, and null for each way to write "missing"."""
+        text = pl.first().cast(pl.String).str.strip_chars()
+        is_missing = text.is_in([*missing, *self.options.missing])
+        return cells.to_frame().select(pl.when(~is_missing).then(text)).to_series()
+
+    def without_empty_rows(self) -> Self:
+        empty = pl.Series(dtype=pl.UInt32)
+        for i, column in enumerate(self.columns.values()):
+            cells = column.gather(empty) if i else column
+            blank = cells.is_null()
+            if cells.dtype == pl.String:
+                blank |= cells.str.strip_chars() == ""
+            empty = empty.filter(blank) if i else blank.arg_true()
+            if empty.is_empty():
+                return self
+        filled = pl.repeat(True, len(column), eager=True).scatter(empty, False)
+        return self.at(filled.arg_true())
+
+
+def header_row(rows: TopRows, request: Request) -> int | None:
+    """The first of a file's top `rows` that names the first wanted column."""
+    if not request.wanted:
+        return _fullest(rows)
+    key = plain_name(request.wanted[0])
+    naming = (i for i, row in enumerate(rows) if key in map(plain_name, row))
+    found = next(naming, None)
+    # A word that recurs below a full row is a value, such as the status "default", not a name.
+    if found is not None and _fullest(rows) < found and next(naming, None) is not None:
+        return None
+    return found
+
+
+def no_header(rows: TopRows, request: Request, source: str) -> ValueError:
+    if not any(cell.strip() for row in rows for cell in row):
+        return ValueError(f"{source} is empty. It needs a header and a row for each loan.")
+    likeliest = [cell.strip() for cell in rows[_fullest(rows)]]
+    return no_such_column(request.wanted[0], likeliest, source)
+
+
+def _fullest(rows: TopRows) -> int:
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    return filled.index(max(filled))
+
+
+def column_names(header: Iterable[object], source: str) -> list[str]:
+    """A header's cells as names, trimmed and all different."""
+    names = [" ".join(str(cell).split()) for cell in header]
+    repeated = [name for name, count in Counter(names).items() if name and count > 1]
+    if repeated:
+        raise ValueError(
+            f"{source} has more than one column named {listing(map(repr, repeated))}. "
+            "Rename or remove the repeats."
+        )
+    return [name or f"{_UNNAMED}{i}" for i, name in enumerate(names, start=1)]
+
+
+def is_unnamed(name: str) -> bool:
+    """True also of the names that pandas gives to an index that it saved."""
+    return name.startswith((_UNNAMED, "Unnamed: ", "__index_level_"))
+
+
+def probe(cells: pl.Series, n: int = 100) -> list[str]:
+    """Some values of a column, from its start and from all over, to tell what it holds."""
+    present = cells.drop_nulls()
+    spread = present.slice(n).gather_every(max(1, len(present) // n))
+    return [*present.head(n), *spread]

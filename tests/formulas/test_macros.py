@@ -1,0 +1,207 @@
+"""The macros on a table of one's own, against the definitions, SciPy and scikit-learn."""
+
+import duckdb
+import numpy as np
+import pytest
+from analyses import by_hand
+from analyses.by_hand import book, macro, subset
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn import metrics
+
+ROUNDINGS = pytest.mark.parametrize("digits", [12, 1], ids=["distinct", "heavy ties"])
+
+
+def close(expected):
+    return pytest.approx(expected, rel=0, abs=1e-10)
+
+
+@ROUNDINGS
+def test_validation_figures(digits):
+    y, _, p, _ = book(2000)
+    p = p.round(digits).clip(0.01, 0.99)
+    v, w = by_hand.placements(y, p)
+    auc, se = metrics.roc_auc_score(y, p), by_hand.standard_error(v, w)
+    expected = {
+        "n": 2000,
+        "n_defaults": y.sum(),
+        "auc": auc,
+        "auc_se": se,
+        "auc_low": auc - stats.norm.isf(0.05) * se,
+        "auc_high": auc + stats.norm.isf(0.05) * se,
+        "gini": 2 * auc - 1,
+        "ks": stats.ks_2samp(p[y == 1], p[y == 0]).statistic,
+        "brier": metrics.brier_score_loss(y, p),
+        "log_loss": metrics.log_loss(y, p),
+        "mean_pd": p.mean(),
+        "default_rate": y.mean(),
+        "spiegelhalter_z": ((y - p) * (1 - 2 * p)).sum()
+        / np.sqrt(((1 - 2 * p) ** 2 * p * (1 - p)).sum()),
+    }
+    [row] = macro("from validate_by(loans, alpha := 0.1)", y=y, score=p).to_dicts()
+    assert row == close({"key": 0, **expected})
+
+
+def test_what_is_undefined_is_null():
+    rows = macro(
+        "from validate_by(loans) order by key",
+        key=["half"] * 4 + ["infinite"] * 4 + ["one class"] * 2 + ["one default"] * 3,
+        y=[0, 0, 1, 1, 0, 0, 1, 1, 0, 0, 0, 0, 1],
+        score=[0.5] * 4 + [-np.inf, 0.2, 0.3, np.inf, 0.1, 0.2, 0.1, 0.2, 0.3],
+    ).to_dicts()
+    assert [{name for name, value in row.items() if value is None} for row in rows] == [
+        {"spiegelhalter_z"},
+        {"brier", "log_loss", "mean_pd", "spiegelhalter_z"},
+        {"auc", "auc_se", "auc_low", "auc_high", "gini", "ks"},
+        {"auc_se", "auc_low", "auc_high"},
+    ]
+    assert [(row["auc"], row["ks"]) for row in rows[:2]] == [(0.5, 0), (1, 1)]
+
+
+@ROUNDINGS
+def test_comparison_of_several_keys(digits):
+    y, truth, a, b = book(12_000)
+    key = np.arange(12_000) % 4
+    a, b = np.where(key == 1, truth, a).round(digits), np.where(key == 2, truth, b).round(digits)
+    order = np.random.default_rng(1).permutation(12_000)
+    rows = macro(
+        "from compare_by(loans, alpha := 0.1) order by key",
+        key=key[order].astype(str),
+        pos=order,
+        y=y[order],
+        score_a=a[order],
+        score_b=b[order],
+    )
+    for k, row in enumerate(rows.to_dicts()):
+        labels, p_a, p_b = y[key == k], a[key == k], b[key == k]
+        expected = by_hand.paired_test(labels, p_a, p_b, alpha=0.1) | {
+            "log_e_a": by_hand.log_e(labels, p_a, p_b),
+            "log_e_b": by_hand.log_e(labels, p_b, p_a),
+        }
+        assert subset(row, expected) == close(expected)
+    assert rows["p_holm"].to_list() == close(by_hand.holm(rows["p_value"].to_numpy()))
+    assert rows["verdict"].to_list() == ["undecided", "a", "b", "undecided"]
+
+
+SCORES = st.sampled_from([-np.inf, -1.0, -0.0, 0.0, 1e-10, 0.5, np.inf])
+
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(st.booleans(), SCORES, SCORES), min_size=4, max_size=30))
+def test_delong_on_small_tables_full_of_ties(rows):
+    y, a, b = map(np.array, zip(*rows, strict=True))
+    y[:4] = [False, False, True, True]
+    expected = by_hand.paired_test(y, a, b)
+    [paired] = macro("from compare_by(loans)", y=y, score_a=a, score_b=b).to_dicts()
+    assert subset(paired, expected) == close(expected)
+    se = macro("from auc_se_by(loans)", y=y, score=a)["auc_se"].item()
+    assert se == close(by_hand.standard_error(*by_hand.placements(y, a)))
+
+
+def test_running_sums_keep_their_order_on_many_threads():
+    y, _, a, b = book(300_000)
+    order = np.random.default_rng(1).permutation(len(y))
+    columns = {"pos": order, "y": y[order], "score_a": a[order], "score_b": b[order]}
+    try:
+        macro("set threads = 8; set preserve_insertion_order = false; select 1", y=[0])
+        [row] = macro("from compare_by(loans)", **columns).to_dicts()
+    finally:
+        macro("reset threads; reset preserve_insertion_order; select 1", y=[0])
+    assert row["auc_a"] == close(metrics.roc_auc_score(y, a))
+    assert row["auc_b"] == close(metrics.roc_auc_score(y, b))
+    d = (y - b) ** 2 - (y - a) ** 2
+    stakes = np.clip((d.cumsum() - d) / ((d * d).cumsum() - d * d + 1), 0, 0.5)
+    assert row["log_e_a"] == pytest.approx(np.log1p(stakes * d).sum(), rel=0, abs=1e-8)
+
+
+def test_comparison_leaves_out_rows_that_lack_a_score():
+    y, _, a, b = book(300)
+    gaps = np.where(np.arange(300) % 3 == 0, np.nan, b)
+    [row] = macro("from compare_by(loans)", y=y, score_a=a, score_b=gaps).to_dicts()
+    kept = ~np.isnan(gaps)
+    expected = by_hand.paired_test(y[kept], a[kept], b[kept])
+    assert subset(row, expected) == close(expected)
+
+
+def test_loans_may_share_a_pos():
+    y, _, a, b = book(300)
+    day = np.arange(300) // 50
+    [row] = macro("from compare_by(loans)", pos=day, y=y, score_a=a, score_b=b).to_dicts()
+    expected = by_hand.paired_test(y, a, b)
+    assert subset(row, expected) == close(expected)
+
+
+def test_holm_counts_only_the_keys_that_have_a_test():
+    y, truth, a, _ = book(400)
+    key = np.where(np.arange(400) < 300, 0, y + 1)
+    rows = macro("from compare_by(loans) order by key", key=key, y=y, score_a=truth, score_b=a)
+    assert rows["p_holm"].to_list() == [rows["p_value"][0], None, None]
+    assert rows["verdict"].to_list()[1:] == ["undecided"] * 2
+
+
+def test_calibration_in_equal_bins():
+    y, p, _, _ = book(1000)
+    rows = macro("from calibration_by(loans, bins := 8) order by bin", y=y, score=p)
+    parts = np.split(np.argsort(p), 8)
+    for number, (row, part) in enumerate(zip(rows.to_dicts(), parts, strict=True), start=1):
+        defaults = y[part].sum()
+        assert row == close(
+            {"key": 0, "bin": number, "score_low": p[part].min(), "score_high": p[part].max()}
+            | {"n": 125, "n_defaults": defaults}
+            | {"mean_pd": p[part].mean(), "default_rate": defaults / 125}
+            | {"p_value": stats.beta.cdf(p[part].mean(), defaults + 0.5, 125 - defaults + 0.5)}
+        )
+
+
+def test_calibration_never_splits_tied_scores():
+    score = [0.1] * 70 + [0.2] * 4 + [0.3] * 4 + [0.4] * 22
+    rows = macro("from calibration_by(loans) order by bin", y=[0, 1] * 50, score=score)
+    assert rows.select("bin", "n").rows() == [(1, 70), (2, 8), (3, 22)]
+
+
+@pytest.mark.parametrize("edges", [[0.1, 0.2, 0.5], [0, 0.1, 0.2, 0.5, 1]])
+def test_a_score_on_an_edge_is_in_the_grade_above(edges):
+    query = f"from calibration_by(loans, edges := {edges}) order by bin"
+    rows = macro(query, y=[0, 0, 0, 1, 1], score=[0.0, 0.05, 0.1, 0.5, 1.0])
+    assert rows.select("bin", "n").rows() == [(1, 2), (2, 1), (4, 2)]
+
+
+def test_grade_edges_need_probabilities():
+    with pytest.raises(duckdb.InvalidInputException, match="edges are probabilities"):
+        macro("from calibration_by(loans, edges := [0.5])", y=[0, 1], score=[0.2, 7.0])
+
+
+@ROUNDINGS
+def test_stability(digits):
+    y, p, _, _ = book(1203)
+    window = np.arange(1203) // 401
+    p = np.where(window == 2, p**0.2, p).round(digits)
+    query = "from stability_by(loans) order by window_start"
+    rows = macro(query, y=y, score=p, window_start=window).to_dicts()
+    assert [row["n"] for row in rows] == [401] * 3
+    for row in rows:
+        labels, scores = y[window == row["window_start"]], p[window == row["window_start"]]
+        psi, n_empty = by_hand.psi(p[window == 0], scores)
+        expected = {
+            "auc": metrics.roc_auc_score(labels, scores),
+            "auc_se": by_hand.standard_error(*by_hand.placements(labels, scores)),
+            "default_rate": labels.mean(),
+            "mean_pd": scores.mean(),
+            "psi": psi,
+            "n_empty_bins": n_empty,
+        }
+        assert subset(row, expected) == close(expected)
+    assert rows[0]["psi"] == 0
+    assert rows[2]["n_empty_bins"] > 0
+
+
+def test_a_window_with_one_class_or_an_infinite_score():
+    rows = macro(
+        "from stability_by(loans) order by window_start",
+        window_start=[0, 0, 1, 1],
+        y=[0, 1, 0, 0],
+        score=[-np.inf, np.inf, 0.1, 0.2],
+    )
+    assert rows.select("auc", "mean_pd").rows() == [(1, None), (None, None)]
+    assert rows["psi"].is_finite().all()
