@@ -138,7 +138,7 @@ def test_users_text_stays_text(cli, warehouse):
 
 def test_the_demo_ranks_both_baselines(cli, monkeypatch):
 
-    monkeypatch.setattr(catalog, "list_demo_books", lambda: [demo_book(1300)])
+    monkeypatch.setattr("pamir_sql.catalog.list_demo_books", lambda: [demo_book(1300)])
     out, err = cli("demo")
     assert "(synthetic)" in out
     assert sorted(re.findall(r"^ +[12]  (\w+)", out, re.MULTILINE)) == ["gbdt", "logistic"]
