@@ -5,12 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import polars as pl
 
 from pamir_sql import checks, engine
 from pamir_sql.errors import WarehouseError
+from pamir_sql.storage import user_sql
 from pamir_sql.storage.store import Store
+from pamir_sql.storage import user_sql
 from pamir_sql.storage.stored_scores import StoredScores
 
 DEFAULT_PATH = "warehouse/pamir.duckdb"
@@ -46,12 +47,7 @@ class History:
         self, query: str, params: Mapping[str, Any] | Sequence[Any] | None = None
     ) -> pl.DataFrame:
         """The result of a read-only query, with `params` bound to its `?` or `$name`."""
-        with self.store.reading() as connection, engine.running(connection, query):
-            kinds = {statement.type for statement in connection.extract_statements(query)}
-            if duckdb.StatementType.TRANSACTION in kinds:
-                raise ValueError("sql() is read-only, and runs no transaction statements")
-            relation = connection.sql(query, params=params)
-            return pl.DataFrame() if relation is None else _as_polars(relation)
+        return user_sql.query(self.store, query, params)
 
     def runs(self) -> pl.DataFrame:
         return self.query("history/runs")
@@ -133,21 +129,6 @@ class History:
                         engine.script(connection, script, {"run_id": run_id})
             finally:
                 self.store.let_go(lock)
-
-
-def _as_polars(relation: duckdb.DuckDBPyRelation) -> pl.DataFrame:
-    """Polars has no interval type, so each becomes a duration, with months of 30 days."""
-    types = dict(zip(relation.columns, map(str, relation.types), strict=True))
-    intervals = [name for name, type_name in types.items() if type_name == "INTERVAL"]
-    for name in map(engine.quote, intervals):
-        relation = relation.project(f"* replace (epoch_us({name}) as {name})")
-    try:
-        frame: pl.DataFrame = relation.pl()
-    except pl.exceptions.PolarsError:
-        raise ValueError(
-            f"Polars cannot hold one of {', '.join(types.values())}: cast it to varchar"
-        ) from None
-    return frame.cast(dict.fromkeys(intervals, pl.Duration("us")))
 
 
 def _find(connection: engine.Connection, run: object) -> str:

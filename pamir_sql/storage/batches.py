@@ -1,7 +1,9 @@
 """A batch of facts lands in one transaction, at once or after waiting on disk."""
 
 import json
+import logging
 import os
+import re
 import time
 import uuid
 import zipfile
@@ -12,13 +14,17 @@ from typing import Any
 import polars as pl
 
 from pamir_sql import engine
+from pamir_sql.storage import schema
 
-_PER_EVALUATION = {"refits", "committed", "superseded", "result"}
+_log = logging.getLogger("pamir_sql")
 
 
 @dataclass(frozen=True)
 class Record:
-    """One run of `sql/queries/append/<kind>.sql`, which sees `rows` as `incoming`."""
+    """One run of `sql/queries/append/<kind>.sql`, which sees `rows` as `incoming`.
+
+    Besides `params`, it may name `$run_id`, and `$evaluation` for that of the run's `dataset`.
+    """
 
     kind: str
     params: dict[str, Any]
@@ -44,7 +50,11 @@ class Batch:
         latest = max((int(path.name.split("-")[0]) for path in _waiting(folder)), default=0)
         path = folder / f"{max(time.time_ns(), latest + 1):020}-{self.batch_id}.batch"
         draft = path.with_suffix(".draft")
-        manifest = {"run_id": self.run_id, "records": [[r.kind, r.params] for r in self.records]}
+        manifest = {
+            "format": schema.current().version,
+            "run_id": self.run_id,
+            "records": [[record.kind, record.params] for record in self.records],
+        }
         try:
             with draft.open("wb") as file:
                 with zipfile.ZipFile(file, "w") as archive:
@@ -67,7 +77,11 @@ def take_in(connection: engine.Connection, folder: Path) -> None:
         if not engine.rows(
             connection, engine.statement("append/has_landed"), {"batch_id": batch_id}
         ):
-            _read(path, batch_id).land(connection)
+            batch = _read(path, batch_id)
+            if batch is None:
+                _log.warning("%s is from a newer pamir-sql, and waits for one to take it in", path)
+                continue
+            batch.land(connection)
         path.unlink()
 
 
@@ -77,23 +91,32 @@ def _waiting(folder: Path) -> list[Path]:
     return listed and [path for path in sorted(folder.glob("*.batch")) if path <= listed[-1]]
 
 
-def _read(path: Path, batch_id: str) -> Batch:
+def _read(path: Path, batch_id: str) -> Batch | None:
+    """The batch in today's format, or None if it has a newer one."""
+    from pamir_sql.storage import old_batches  # which builds on `Record`
+
     with zipfile.ZipFile(path) as archive:
         manifest = json.loads(archive.read("manifest.json"))
+        version = manifest.get("format", 1)
+        if version > schema.current().version:
+            return None
         tables = {name: pl.read_ipc(archive.read(name)) for name in archive.namelist()[1:]}
     records = [
         Record(kind, params, tables.get(str(place)))
         for place, (kind, params) in enumerate(manifest["records"])
     ]
+    if version < schema.current().version:
+        records = old_batches.upgraded(records, version)
     return Batch(manifest["run_id"], records, batch_id)
 
 
 def _append(connection: engine.Connection, record: Record, params: dict[str, Any]) -> None:
-    if record.kind in _PER_EVALUATION:
+    script = f"append/{record.kind}"
+    if "evaluation" not in params and re.search(r"\$evaluation\b", engine.statement(script)):
         key = {name: params[name] for name in ("run_id", "dataset")}
         [(params["evaluation"],)] = engine.rows(
             connection, engine.statement("append/find_evaluation"), key
         )
     if record.rows is not None:
         connection.register("incoming", record.rows.to_arrow())
-    engine.script(connection, f"append/{record.kind}", params)
+    engine.script(connection, script, params)
