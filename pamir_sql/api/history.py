@@ -11,7 +11,6 @@ from pamir_sql import checks, engine
 from pamir_sql.errors import WarehouseError
 from pamir_sql.storage import user_sql
 from pamir_sql.storage.store import Store
-from pamir_sql.storage import user_sql
 from pamir_sql.storage.stored_scores import StoredScores
 
 DEFAULT_PATH = "warehouse/pamir.duckdb"
