@@ -13,8 +13,11 @@ from pamir_sql.runner.workers import Workers
 
 @dataclass(frozen=True)
 class Placement:
+    """`spare_cores` stay idle by default, though the model could go to workers."""
+
     workers: Workers
     driver_fits: bool
+    spare_cores: int = 0
 
 
 def place(model: Model, n_jobs: int | None, client: Any, timeout: float | None) -> Placement:
@@ -28,8 +31,10 @@ def place(model: Model, n_jobs: int | None, client: Any, timeout: float | None) 
 
         _require_picklable(model)
         return Placement(DaskWorkers(client), driver_fits=False)
-    if n_jobs is None and model.is_pure and _pickling_error(model) is None:
-        return Placement(LocalWorkers(_cores() - 1, thrifty=True), driver_fits=True)
+    if n_jobs is None and _pickling_error(model) is None:
+        if model.is_pure:
+            return Placement(LocalWorkers(_cores() - 1, thrifty=True), driver_fits=True)
+        return Placement(LocalWorkers(0), driver_fits=True, spare_cores=_cores() - 1)
     count = 1 if n_jobs is None else _cores() if n_jobs == -1 else checks.whole("n_jobs", n_jobs)
     if count == 1:
         return Placement(LocalWorkers(0), driver_fits=True)

@@ -181,15 +181,17 @@ class _Run:
                 recorder.add(name, entry.y, [], is_last=True)
 
         totals = {name: len(entry.plan.refits) for name, entry in self._planned.items()}
-        to_do = {name: len(refits) for name, refits in missing.items()}
-        with closing(Progress(totals, to_do, shown=self._options.verbose)) as progress:
+        progress = Progress(
+            totals, missing, shown=self._options.verbose, spare_cores=self._placement.spare_cores
+        )
+        with closing(progress):
             for step in self._fit(missing):
                 failed = next((call for call in step.calls if call.error), None)
                 is_last = step.is_last or (failed is not None and self._options.on_error == "raise")
                 recorder.add(
                     step.dataset, self._planned[step.dataset].y, step.calls, is_last=is_last
                 )
-                progress.advance(step.dataset, len(step.calls), is_last=is_last)
+                progress.advance(step.dataset, step.calls, is_last=is_last)
                 if failed and failed.exception is not None:
                     message = f"refit {failed.refit.index} failed with {failed.error}"
                     failed.exception.add_note(
