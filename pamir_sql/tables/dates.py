@@ -61,6 +61,9 @@ def parse_times(cells: pl.Series, table: Table) -> pl.Series:
         cells = cells.cast(pl.String).str.strip_suffix(".0")
     cells = table.tidy(cells)
     readings = _readings(cells, table.options.date_format)
+    if earlier := table.date_formats.get(cells.name):
+        same_order = [each for each in readings if earlier[:2] in {f[:2] for f in each[1]}]
+        readings = same_order or readings
     fewest = min(times.null_count() for times, _ in readings)
     (times, formats), *rivals = (each for each in readings if each[0].null_count() == fewest)
     table.refuse(
@@ -76,6 +79,8 @@ def parse_times(cells: pl.Series, table: Table) -> pl.Series:
             "can be read in two ways, and no other date settles it",
             f"Give date_format={formats[-1]!r} or date_format={other_formats[-1]!r}.",
         )
+    if formats and not rivals:
+        table.date_formats[cells.name] = formats[-1]
     return times
 
 

@@ -106,7 +106,11 @@ class Table:
     untyped: frozenset[str] = frozenset()  # text that may stand for numbers or booleans
     rows: pl.Series | None = None
     # The columns that came as categories, each with its levels in order if it was ordered.
+    # Categories of numbers stay numbers, and their levels are what a cast to text gives.
     categories: Mapping[str, tuple[str, ...] | None] = field(default_factory=dict)
+    # `parse_times` notes here the format of each column that it reads, in every view of the table.
+    # A format that is put here before, from an earlier export, settles the order of day and month.
+    date_formats: dict[str, str] = field(default_factory=dict)
 
     def resolve(self, name: str) -> str:
         return resolve(name, self.names, self.source)
