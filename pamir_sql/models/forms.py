@@ -2,14 +2,16 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from importlib import import_module
+from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from pamir_sql.models.baselines import fit_gbdt, fit_logistic, gbdt_baseline, logistic_baseline
+from pamir_sql.models.description import Param, params_of, versions_of
 from pamir_sql.models.encoding import Encoded
 from pamir_sql.protocols.refits import Labels, Positions
 
@@ -34,7 +36,8 @@ class Learner(Protocol):
 class Model:
     """`source` is what the user gave. A model that `is_pure` keeps no state between refits, so it
     may go to workers unasked; `typical_seconds` is a first guess at the cost of its refits.
-    `library` is the slow import that its first refit will need.
+    `library` is the slow import that its first refit will need. `params` is flat and safe as
+    JSON, and `versions` gives the version of each library that the model comes from.
     """
 
     name: str
@@ -43,12 +46,15 @@ class Model:
     library: str
     is_pure: bool = False
     typical_seconds: float = 0.0
+    params: dict[str, Param] = field(default_factory=dict)
+    versions: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class _Baseline:
     predict_fn: Callable[..., Any]
     fit: Callable[[Encoded, Positions, Labels], Scorer]
+    package: str
     library: str
     typical_seconds: float
 
@@ -93,8 +99,8 @@ class _UserLearner:
 
 
 _BASELINES = {
-    "logistic": _Baseline(logistic_baseline, fit_logistic, "scipy.optimize", 0.003),
-    "gbdt": _Baseline(gbdt_baseline, fit_gbdt, "sklearn.ensemble", 0.1),
+    "logistic": _Baseline(logistic_baseline, fit_logistic, "scipy", "scipy.optimize", 0.003),
+    "gbdt": _Baseline(gbdt_baseline, fit_gbdt, "scikit-learn", "sklearn.ensemble", 0.1),
 }
 
 
@@ -108,8 +114,9 @@ def as_model(source: Any, frame: str) -> Model:
                 baseline.predict_fn,
                 baseline.on,
                 baseline.library,
-                True,
-                baseline.typical_seconds,
+                is_pure=True,
+                typical_seconds=baseline.typical_seconds,
+                versions={baseline.package: version(baseline.package)},
             )
     if isinstance(source, type):
         raise ValueError(f"model must be an instance, not a class: pass {source.__name__}()")
@@ -120,7 +127,15 @@ def as_model(source: Any, frame: str) -> Model:
     else:
         adapter = _fit_then_score if _is_fit_fn(source) else _predict_at_once
     learner = partial(_UserLearner, partial(adapter, source), frame)
-    return Model(_name_of(source), source, learner, "pandas", is_pure=adapter is _fit_estimator)
+    return Model(
+        _name_of(source),
+        source,
+        learner,
+        "pandas",
+        is_pure=adapter is _fit_estimator,
+        params=params_of(source),
+        versions=versions_of(source),
+    )
 
 
 def _predict_at_once(predict_fn: Any, X_train: Callable[[], Any], y: Labels) -> Any:
