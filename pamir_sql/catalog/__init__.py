@@ -1,6 +1,7 @@
 """The datasets that have an id: the 19 benchmark tables and the demo books."""
 
 from pamir_sql.catalog.demo import demo_book
+from pamir_sql.catalog.demo_lender import demo_export
 from pamir_sql.catalog.index import (
     check_id,
     dataset_info,
@@ -14,6 +15,7 @@ __all__ = [
     "check_id",
     "dataset_info",
     "demo_book",
+    "demo_export",
     "is_cached",
     "list_datasets",
     "list_demo_books",

@@ -23,7 +23,7 @@ _FIRST_DAY = np.datetime64("2020-01-01")
 _DAYS = 1461
 
 
-def _with_gaps(random: RandomState, values: Floats, share: float) -> Floats:
+def with_gaps(random: RandomState, values: Floats, share: float) -> Floats:
     return np.where(random.random_sample(len(values)) < share, np.nan, values)
 
 
@@ -42,7 +42,7 @@ def _cards(random: RandomState, era: Floats) -> tuple[dict[str, Any], Floats]:
         "bureau_score": np.where(thin_file, np.nan, np.round(680 + 55 * quality)),
         "utilisation": utilisation.round(3),
         "age": age,
-        "income": _with_gaps(random, income.round(-2), 0.05),
+        "income": with_gaps(random, income.round(-2), 0.05),
         "late_payments": late_payments,
         "housing": housing,
         "channel": np.where(online, "online", "branch"),
@@ -70,12 +70,12 @@ def _auto(random: RandomState, era: Floats) -> tuple[dict[str, Any], Floats]:
     used = random.random_sample(n) < 0.6
     years_employed = random.exponential(6, n)
     features = {
-        "bureau_score": _with_gaps(random, np.round(700 + 50 * quality), 0.03),
+        "bureau_score": with_gaps(random, np.round(700 + 50 * quality), 0.03),
         "loan_to_value": loan_to_value.round(2),
         "payment_to_income": payment_to_income.round(3),
         "term_months": term,
         "amount": random.lognormal(10.2 - 0.5 * used, 0.3).round(-1),
-        "years_employed": _with_gaps(random, years_employed.round(1), 0.1),
+        "years_employed": with_gaps(random, years_employed.round(1), 0.1),
         "vehicle": np.where(used, "used", "new"),
         "region": random.choice(["north", "east", "south", "west"], n),
     }
@@ -105,7 +105,7 @@ def _sme(random: RandomState, era: Floats) -> tuple[dict[str, Any], Floats]:
         "sector": sector,
         "turnover": random.lognormal(13.5, 1.1, n).round(-3),
         "debt_to_equity": leverage.round(2),
-        "current_ratio": _with_gaps(random, current_ratio.round(2), 0.04),
+        "current_ratio": with_gaps(random, current_ratio.round(2), 0.04),
         "operating_margin": np.where(audited, margin.round(3), np.nan),
         "years_trading": years_trading,
         "collateral": random.choice(["guarantee", "property", "unsecured"], n),

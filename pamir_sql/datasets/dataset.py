@@ -1,11 +1,10 @@
 """A loan book in the order in which it is replayed."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from datetime import date, datetime, timedelta
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -13,10 +12,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from pamir_sql import checks
-from pamir_sql.datasets.book import Roles, read_book
-from pamir_sql.datasets.fingerprint import fingerprint
+from pamir_sql.datasets.book import read_book
+from pamir_sql.datasets.fingerprint import fingerprint, loans_key
+from pamir_sql.datasets.roles import Names, Roles
+from pamir_sql.datasets.timeline import wall_clock
 from pamir_sql.durations import Duration
-from pamir_sql.names import as_names
+from pamir_sql.tables.sources import source_name
 from pamir_sql.tables.table import FileOptions
 
 
@@ -47,6 +48,13 @@ class Dataset:
     categories: Mapping[str, tuple[str, ...] | None] = field(default_factory=dict)
     trusted: tuple[str, ...] = ()
     n_left_out: int = 0
+    # Beyond the horizon: each loan's status in the export, and when it got there, even if repaid.
+    final_status: pl.Series | None = None
+    outcome_time: pl.Series | None = None
+    # How a file or frame was read, and what each spelling of its target was taken to mean.
+    roles: Roles | None = None
+    file_options: FileOptions | None = None
+    statuses: Mapping[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         # A copy, so that a slice's `.base` does not lead to the labels that were cut off.
@@ -69,12 +77,18 @@ class Dataset:
         negative: Any = None,
         time: str | None = None,
         id: str | None = None,
-        drop: str | Iterable[str] = (),
+        drop: Names = (),
         horizon: str | timedelta | Duration | None = None,
         outcome_time: str | None = None,
+        as_of: str | date | None = None,
+        features: Names | None = None,
+        trust: Names = (),
+        attributes: Names = (),
+        exposure: str | None = None,
+        loss: str | None = None,
         date_format: str | None = None,
-        text: str | Iterable[str] = (),
-        missing: str | Iterable[str] = (),
+        text: Names = (),
+        missing: Names = (),
     ) -> Self:
         """A book from a polars, pandas or Arrow frame.
 
@@ -82,13 +96,32 @@ class Dataset:
         `negative` too, rows that are neither are left out. Rows are sorted stably by `time`.
         `horizon` with `outcome_time` makes the label "defaulted within the horizon", and every
         other loan a 0; `horizon` alone says that the labels already mean that.
-        All other columns are features, except `id`, those in `drop`, and dates.
+        `as_of` is the day of the export, by which loans mature; the default is the last loan's.
+        `features` are the only columns that a model sees. Without it, they are all but `id`,
+        `loss`, dates and those in `drop`. A fit refuses a feature that seems to have been recorded
+        after the loan was made, unless it is in `trust`.
+        `attributes` and the amounts lent (`exposure`) and lost (`loss`) are stored with the loans.
         The last three options are those of `from_file`.
         """
         checks.text("a dataset's name", name)
-        roles = Roles(target, positive, negative, time, id, horizon, outcome_time)
+        roles = Roles(
+            target=target,
+            positive=positive,
+            negative=negative,
+            time=time,
+            id=id,
+            horizon=horizon,
+            outcome_time=outcome_time,
+            as_of=as_of,
+            features=features,
+            drop=drop,
+            trust=trust,
+            attributes=attributes,
+            exposure=exposure,
+            loss=loss,
+        )
         options = FileOptions(date_format=date_format, text=text, missing=missing)
-        return cls(name, **read_book(df, roles, options, drop=as_names(drop)).parts)
+        return cls(name, **read_book(df, roles, options).parts)
 
     @classmethod
     def from_file(
@@ -101,9 +134,15 @@ class Dataset:
         negative: Any = None,
         time: str | None = None,
         id: str | None = None,
-        drop: str | Iterable[str] = (),
+        drop: Names = (),
         horizon: str | timedelta | Duration | None = None,
         outcome_time: str | None = None,
+        as_of: str | date | None = None,
+        features: Names | None = None,
+        trust: Names = (),
+        attributes: Names = (),
+        exposure: str | None = None,
+        loss: str | None = None,
         **file_options: Any,
     ) -> Self:
         """A book from a CSV, TSV, Parquet or Excel file, named after it by default.
@@ -113,21 +152,42 @@ class Dataset:
         "%d/%m/%Y") and `sheet` (a name, or a number from 1); columns to keep as `text`; and more
         values that mean `missing`.
         """
-        name = Path(path).stem if name is None else name
+        name = source_name(path) if name is None else name
         checks.text("a dataset's name", name)
-        roles = Roles(target, positive, negative, time, id, horizon, outcome_time)
+        roles = Roles(
+            target=target,
+            positive=positive,
+            negative=negative,
+            time=time,
+            id=id,
+            horizon=horizon,
+            outcome_time=outcome_time,
+            as_of=as_of,
+            features=features,
+            drop=drop,
+            trust=trust,
+            attributes=attributes,
+            exposure=exposure,
+            loss=loss,
+        )
         options = FileOptions.checked("Dataset.from_file", file_options)
-        return cls(name, **read_book(path, roles, options, drop=as_names(drop)).parts)
+        return cls(name, **read_book(path, roles, options).parts)
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of all but the name. Results are comparable only where it is equal."""
+        """A hash of what a model sees and is judged on. Runs are comparable where it is equal."""
         return fingerprint(self.X, self.y, self.time, self.id, self.horizon)
+
+    @cached_property
+    def loans_key(self) -> str:
+        """The fingerprint, extended by default dates, attributes, amounts and `as_of`, if any."""
+        facts = [self.default_time, self.exposure, self.loss]
+        return loans_key(self.fingerprint, self.as_of, self.attributes, facts)
 
     @cached_property
     def wall_time(self) -> pl.Series | None:
         """`time` as the book's own clocks showed it, on which all durations are counted."""
-        return None if self.time is None else self.time.dt.replace_time_zone(None)
+        return None if self.time is None else wall_clock(self.time)
 
     @property
     def clock(self) -> datetime | None:
@@ -141,9 +201,12 @@ class Dataset:
         checks.whole("n", n)
         if n >= len(self):
             return self
-        per_loan = ("X", "y", "time", "id", "default_time", "attributes", "exposure", "loss")
-        whole = {name: getattr(self, name) for name in per_loan}
-        return replace(self, **{name: part[:n] for name, part in whole.items() if part is not None})
+        parts = {each.name: getattr(self, each.name) for each in fields(self)}
+        per_loan = pl.DataFrame | pl.Series | np.ndarray
+        cut: dict[str, Any] = {
+            name: part[:n] for name, part in parts.items() if isinstance(part, per_loan)
+        }
+        return replace(self, **cut)
 
     def __len__(self) -> int:
         return len(self.y)

@@ -6,7 +6,9 @@ that it is the same for any file format, machine and version.
 
 import hashlib
 import json
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 
 import numpy as np
 import polars as pl
@@ -26,12 +28,32 @@ def fingerprint(
     ids: pl.Series | None,
     horizon: Duration | None,
 ) -> str:
-    columns = [time, ids, *features]
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        digests = list(pool.map(_digest, columns))
     names = [plain_name(name) for name in features.columns]
-    content = [hashlib.sha256(labels.data).hexdigest(), str(horizon), names, digests]
+    digests = _digests([time, ids, *features])
+    return _hash([hashlib.sha256(labels.data).hexdigest(), str(horizon), names, digests])
+
+
+def loans_key(
+    fingerprint: str,
+    as_of: date | None,
+    attributes: pl.DataFrame,
+    facts: Sequence[pl.Series | None],
+) -> str:
+    """`fingerprint` extended by all else that is stored of the loans, if there is anything."""
+    names = sorted(attributes.columns)
+    digests = _digests([*facts, *(attributes[name] for name in names)])
+    if as_of is None and not any(digests):
+        return fingerprint
+    return _hash([fingerprint, str(as_of), names, digests])
+
+
+def _hash(content: list[object]) -> str:
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:32]
+
+
+def _digests(columns: Sequence[pl.Series | None]) -> list[str | None]:
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        return list(pool.map(_digest, columns))
 
 
 def _digest(column: pl.Series | None) -> str | None:
@@ -48,7 +70,8 @@ def _digest(column: pl.Series | None) -> str | None:
             digest.update(lengths.to_numpy().astype("<i4", copy=False).data)
             digest.update(block.str.join("").cast(pl.Binary).item())
         elif block.dtype == pl.Datetime:
-            digest.update(block.dt.epoch("us").to_numpy().astype("<i8", copy=False).data)
+            instants = block.dt.epoch("us").fill_null(np.iinfo(np.int64).min)
+            digest.update(instants.to_numpy().astype("<i8", copy=False).data)
         else:
             # Adding zero turns -0.0 into 0.0. Every missing value gets the same NaN.
             numbers = block.cast(pl.Float64).fill_null(np.nan).to_numpy() + 0.0

@@ -1,15 +1,14 @@
-"""From a status column to labels, and the performance window."""
+"""From a status column to what became of each loan."""
 
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
 
 import polars as pl
 
-from pamir_sql.durations import Duration
+from pamir_sql.datasets.roles import Roles
 from pamir_sql.names import as_names, counted, listing, suggestion
+from pamir_sql.spelling import option
 from pamir_sql.tables.cells import as_text
-from pamir_sql.tables.dates import parse_times
 from pamir_sql.tables.table import NO_VALUE, Table
 
 REPAID, DEFAULT, NEITHER = 0, 1, 2
@@ -28,17 +27,18 @@ def _digits(value: str) -> str:
     return "".join(filter(str.isdigit, value))
 
 
-def statuses(
-    table: Table, target: str, positive: Any, negative: Any, *, windowed: bool, notes: list[str]
-) -> pl.Series:
-    """`DEFAULT`, `REPAID` or `NEITHER` for each row, and null where it has no label."""
-    cells = table[target]
+def read_statuses(table: Table, roles: Roles, notes: list[str]) -> tuple[pl.Series, dict[str, int]]:
+    """`DEFAULT`, `REPAID` or `NEITHER` for each row, and for each spelling that the target holds.
+
+    A row with no label gets null.
+    """
+    cells = table[str(roles.target)]
     cells = cells if cells.dtype.is_numeric() or cells.dtype == pl.Boolean else as_text(cells)
     where = f"{table.source}: column {cells.name!r}"
     tally = cells.drop_nulls().alias("value").value_counts().sort("count", "value", descending=True)
     if len(tally) > _MOST_VALUES:
         raise ValueError(f"{where} has {len(tally):,} different values, so it is not the label.")
-    stated = {DEFAULT: as_names(positive), REPAID: as_names(negative)}
+    stated = {DEFAULT: as_names(roles.positive), REPAID: as_names(roles.negative)}
     absent = {*NO_VALUE, *table.options.missing} - {*stated[DEFAULT], *stated[REPAID]}
     spellings = [(text or "").strip() for text in as_text(tally["value"])]
     counts: dict[str, int] = {}
@@ -46,17 +46,19 @@ def statuses(
         if spelling not in absent:
             counts[spelling] = counts.get(spelling, 0) + count
     if not counts:
-        raise ValueError(f"{where} holds no labels. Name the column that does in target=.")
+        raise ValueError(
+            f"{where} holds no labels. Name the column that does in {option('target')}."
+        )
 
     if stated[DEFAULT]:
-        meaning = _stated_meaning(counts, stated, where, windowed, notes)
+        meaning = _stated_meaning(counts, stated, where, roles.outcome_time is not None, notes)
     else:
         meaning = _plain_meaning(counts, table, cells)
     codes = pl.Series([meaning.get(spelling) for spelling in spellings], dtype=pl.Int8)
     status = cells.replace_strict(tally["value"], codes, default=None, return_dtype=pl.Int8)
     if status.has_nulls():
         notes.append(f"Left out {counted(status.null_count(), 'row')} with no {cells.name!r}.")
-    return status
+    return status, meaning
 
 
 def _described(values: Iterable[str], counts: dict[str, int]) -> str:
@@ -72,7 +74,7 @@ def _plain_meaning(counts: dict[str, int], table: Table, cells: pl.Series) -> di
             text.is_in(others),
             "is not 0, 1 or a boolean",
             f"The values are {_described(counts, counts)}. Name those that mean default in "
-            "positive=, and those that mean repaid in negative=.",
+            f"{option('positive')}, and those that mean repaid in {option('negative')}.",
         )
     return {value: DEFAULT if _key(value) == 1 else REPAID for value in counts}
 
@@ -86,7 +88,9 @@ def _stated_meaning(
 ) -> dict[str, int]:
     by_key = {_key(value): code for code, values in stated.items() for value in values}
     if both := [value for value in stated[DEFAULT] if by_key[_key(value)] != DEFAULT]:
-        raise ValueError(f"{both[0]!r} is in both positive= and negative=. Keep it in one.")
+        raise ValueError(
+            f"{both[0]!r} is in both {option('positive')} and {option('negative')}. Keep it in one."
+        )
     meaning = {value: by_key.get(_key(value), NEITHER) for value in counts}
     others = [value for value, code in meaning.items() if code == NEITHER]
     present = {_key(value) for value in counts}
@@ -105,9 +109,9 @@ def _stated_meaning(
         return meaning | dict.fromkeys(others, REPAID)
     if not stated[REPAID] and not windowed:
         raise ValueError(
-            f"{where} has more than one value that is not in positive=: "
-            f"{_described(others, counts)}. Name those that mean repaid in negative=, and the "
-            "rest are left out."
+            f"{where} has more than one value that is not in {option('positive')}: "
+            f"{_described(others, counts)}. Name those that mean repaid in "
+            f"{option('negative')}, and the rest are left out."
         )
     if others:
         rows = counted(sum(counts[value] for value in others), "row")
@@ -117,32 +121,3 @@ def _stated_meaning(
             else f"Left out {rows}, neither default nor repaid: {_described(others, counts)}."
         )
     return meaning
-
-
-def within_horizon(
-    table: Table, is_default: pl.Series, time: pl.Series, outcome_time: str, horizon: Duration
-) -> pl.Series:
-    """Whether each loan had defaulted by the end of its performance window."""
-    cells = table[outcome_time]
-    outcome = parse_times(cells, table)
-    table.refuse(
-        outcome,
-        is_default & outcome.is_null(),
-        "has no date for a default",
-        "Fill it in, or remove the row: it cannot be placed inside or outside the horizon.",
-    )
-    deadline = horizon.after(time)
-    zones = [getattr(column.dtype, "time_zone", None) for column in (time, outcome)]
-    # Where only one of the two has a zone, the other is taken to be on the same clock.
-    time, deadline, outcome = (
-        column.dt.convert_time_zone("UTC") if all(zones) else column.dt.replace_time_zone(None)
-        for column in (time, deadline, outcome)
-    )
-    table.refuse(
-        cells,
-        # A date alone stands for midnight, which may precede the loan's hour on the same day.
-        is_default & (outcome.dt.date() < time.dt.date()),
-        f"is before the loan's {time.name!r}",
-        "Correct it, or check that time= and outcome_time= name the right columns.",
-    )
-    return is_default & (outcome <= deadline).fill_null(False)

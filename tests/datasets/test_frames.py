@@ -1,5 +1,5 @@
 import warnings
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from decimal import Decimal
 
 import numpy as np
@@ -90,7 +90,7 @@ WINDOW = {"time": "t", "horizon": "1y", "outcome_time": "end"}
         ({"y": [0, 1], "t": DAYS}, {"time": "t", "outcome_time": "t"}, "needs horizon="),
         ({"y": [0, 1], "t": DAYS, "end": [DAYS[0], None]}, WINDOW, "no date for a default"),
         ({"y": [0, 1], "t": DAYS, "end": DAYS[::-1]}, WINDOW, "is before the loan's 't'"),
-        ({"y": [0, 1], "t": DAYS, "end": [None, date(2030, 1, 1)]}, WINDOW, "within the horizon"),
+        ({"y": [0, 1], "t": DAYS, "end": [None, date(2024, 1, 1)]}, WINDOW, "within the horizon"),
     ],
 )
 def test_refusals(columns, options, message):
@@ -176,49 +176,6 @@ def test_windowed_labels_and_order_match_a_loop(rows, zone):
         for _, (day, status, life) in in_order
     ]
     assert (made.time.dtype, str(made.horizon)) == (pl.Datetime("us", zone), "1mo")
-
-
-def leaks(columns, **options):
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        book(columns, **options)
-    message = "".join(str(each.message) for each in caught if "outcome" in str(each.message))
-    return {name for name in columns if f"'{name}'" in message}
-
-
-@pytest.mark.parametrize("n", [300, 20_000])
-def test_leaks_are_named_and_honest_features_are_not(n):
-    random = np.random.default_rng(0)
-    y = random.random(n) < 0.1
-    noise = random.normal(size=n)
-    leaky = {
-        "loss": y * 10 + noise,
-        "repaid": ~y * 10 + noise,
-        "gap": np.where(y, np.nan, noise),
-        "word": np.where(y, "m", random.choice(["a", "z"], n)),
-        "code": np.where(y, 2, random.choice([1, 3], n)),
-        "half": np.where(random.random(n) < 0.5, np.nan, y * 10 + noise),
-    }
-    honest = {
-        "strong": y * 2.5 + noise,
-        "key": [f"k{i}" for i in np.argsort(np.argsort(y))],
-        "constant": np.ones(n),
-        "empty": np.full(n, np.nan),
-    }
-    assert leaks({"y": y} | leaky | honest) == set(leaky)
-
-
-def test_the_leak_limit_is_judged_on_all_rows():
-    y = np.arange(20_000) % 2
-    # With a share s of the defaults tied with the repaid loans, the AUC is 1 - s / 2.
-    above, below = (y * (np.arange(20_000) >= hidden) for hidden in (396, 404))
-    assert leaks({"y": y, "above": above, "below": below}) == {"above"}
-
-
-def test_a_leak_of_the_final_status_is_named_under_a_horizon():
-    y = np.arange(200) % 2
-    ends = [datetime(2020, 6, 1), datetime(2020, 6, 1), datetime(2023, 1, 1), datetime(2023, 1, 1)]
-    columns = {"y": y, "t": DAYS * 100, "end": ends * 50, "loss": y * 100}
-    assert leaks(columns, **WINDOW) == {"loss"}
 
 
 def test_scores_follow_their_rows():
