@@ -44,7 +44,8 @@ create or replace macro _compare_sets(paired, alpha) as table
     ),
 
     compared_rows as materialized (
-        select l.key, l.pos as loan, l.pos, l.y, l.score as score_a, r.score as score_b
+        select
+            l.key, l.pos, l.y, l.score as score_a, r.score as score_b, 1 as weight, true as may_bet
         from _judged_scores('compared_a') as l
         inner join _judged_scores('compared_b') as r on l.key = r.key and l.pos = r.pos
     ),
@@ -74,7 +75,7 @@ create or replace macro _compare_sets(paired, alpha) as table
             case when s.a.may_be_pd and s.b.may_be_pd then p.log_e_b end as log_e_b,
             row(s.a.run_id, s.b.run_id, s.split)::varchar as family
         from query_table(paired) as s
-        left join _paired_by('compared_rows') as p on s.key = p.key
+        left join _paired_by('compared_rows', false) as p on s.key = p.key
     )
 
     select * exclude (key, log_e_a, log_e_b, verdict), log_e_a, log_e_b, verdict

@@ -39,42 +39,154 @@ create or replace macro _key_ids(source) as table
     from query_table(source)
     group by key;
 
--- Takes the columns key, y and score. Gives key, n, n_defaults and auc, one row per key.
-create or replace macro auc_by(source) as table
-    with auc_rows as (
-        select key, _checked_label(y) = 1 as defaulted, score
+-- Takes key, y and score. Gives the rows that have both, as the private macros take them: with y as
+-- the tinyint 0 or 1, and a weight of 1.
+create or replace macro _scored_rows(source) as table
+    select key, _checked_label(y)::tinyint as y, score, 1::double as weight
+    from query_table(source)
+    where _is_scored(y, score);
+
+-- The same for a table that has a column weight.
+create or replace macro _weighted_rows(source) as table
+    select key, _checked_label(y)::tinyint as y, score, _checked_weight(weight) as weight
+    from query_table(source)
+    where _is_scored(y, score) and weight is not null;
+
+-- Every ranking figure comes from one sort of all keys' loans, and from sums that run down it.
+-- DuckDB streams those twice as fast as it computes a partitioned window; SQLFluff cannot parse them.
+-- `weighted` must be a constant, so that the planner drops whatever only weights need.
+
+-- Takes key, y and weight. Gives one row per key, with an id to sort by, since a wider key doubles
+-- the time of the sort. For each class it gives the count of loans, that of the earlier keys, and
+-- the mean weight and mean squared weight, which are null where the class has no weight.
+create or replace macro _class_totals(source, weighted) as table
+    with class_sums as (
+        select
+            key, y,
+            count(*)::double as n,
+            case when weighted then nullif(favg(weight), 0) else 1 end as mean_weight,
+            case when weighted then nullif(favg(weight * weight), 0) else 1 end as mean_square
         from query_table(source)
-        where _is_scored(y, score)
+        group by key, y
     ),
 
-    auc_keys as (
-        select * from _key_ids('auc_rows')
-    ),
-
-    auc_ranks as (
+    class_pairs as (
         select
-            k.id, r.defaulted,
-            -- cume_dist gives the end of the ties for a quarter of the cost of counting to it.
-            _mid_rank(rank() over scores, round(k.n * cume_dist() over scores)) as mid_rank
-        from auc_rows as r
-        inner join auc_keys as k on r.key is not distinct from k.key
-        window scores as (partition by k.id order by r.score)
-    ),
-
-    auc_totals as (
-        select
-            id,
-            count_if(defaulted)::bigint as n_defaults,
-            sum(case when defaulted then mid_rank else 0 end) as rank_sum
-        from auc_ranks
-        group by id
+            key,
+            sum(y * n) as n_defaults,
+            sum((1 - y) * n) as n_repaid,
+            max(case when y = 1 then mean_weight end) as default_weight,
+            max(case when y = 0 then mean_weight end) as repaid_weight,
+            max(case when y = 1 then mean_square end) as default_square,
+            max(case when y = 0 then mean_square end) as repaid_square
+        from class_sums
+        group by key
     )
 
     select
-        k.key, k.n, t.n_defaults,
-        auc_from_ranks(t.rank_sum, t.n_defaults, k.n - t.n_defaults) as auc
-    from auc_totals as t
-    inner join auc_keys as k on t.id = k.id;
+        *,
+        row_number() over earlier::integer as id,
+        sum(n_defaults) over earlier - n_defaults as earlier_defaults,
+        sum(n_repaid) over earlier - n_repaid as earlier_repaid,
+        n_defaults * default_weight * default_weight / default_square as effective_defaults,
+        n_repaid * repaid_weight * repaid_weight / repaid_square as effective_repaid,
+        case when default_weight + repaid_weight is not null then n_defaults * n_repaid end
+            as n_pairs
+    from class_pairs
+    window earlier as (rows unbounded preceding); -- noqa: PRS
+
+-- Ties count one half. So a default is split in two halves, which sort on either side of the repaid
+-- loans that tie with it. Takes key, y and weight, and their _class_totals. Gives all columns, id,
+-- side (-1, 1, or 0 if repaid), and as mass and square the weight and its square, each scaled to a
+-- mean of 1 in its class. A class thus sums to its count with or without weights, and one key's
+-- large amounts cannot drown the next key's small ones in a running sum.
+create or replace macro _halves(source, totals) as table
+    with halves_of_keys as (
+        select
+            key, id,
+            unnest([-1, 0, 1]::tinyint[]) as side,
+            unnest([default_weight, repaid_weight, default_weight]) as mean_weight,
+            unnest([default_square, repaid_square, default_square]) as mean_square
+        from query_table(totals)
+    )
+
+    select
+        r.*, k.id, k.side,
+        coalesce(r.weight / k.mean_weight, 1) as mass,
+        coalesce(r.weight * r.weight / k.mean_square, 1) as square
+    from query_table(source) as r
+    inner join halves_of_keys as k on r.key is not distinct from k.key and r.y = abs(k.side);
+
+-- Takes key, y, score and weight, and their _class_totals. Gives a row for each half of a default:
+-- id, score, mass, square, and running totals that include the earlier keys. These are
+-- defaults_upto, the defaults' mass up to this half, and the mass and squares of the repaid below.
+create or replace macro _placed_defaults(source, totals, weighted) as table
+    with placed_in_order as (
+        select id, score, side, mass, square from _halves(source, totals)
+        order by id, score, side
+    ),
+
+    placed_loans as (
+        select
+            *,
+            row_number() over () as place,
+            fsum(case when side = 0 then mass else 0 end) over so_far as masses,
+            fsum(case when side = 0 then square else 0 end) over so_far as squares
+        from placed_in_order
+        window so_far as (rows unbounded preceding) -- noqa: PRS
+    ),
+
+    placed_halves as (
+        select *, row_number() over () as half, fsum(mass) over so_far as half_masses
+        from placed_loans
+        where side != 0
+        window so_far as (rows unbounded preceding) -- noqa: PRS
+    )
+
+    select
+        id, score,
+        case when weighted then mass / 2 else 0.5 end as mass,
+        case when weighted then square / 2 else 0.5 end as square,
+        case when weighted then half_masses else half end / 2 as defaults_upto,
+        case when weighted then masses else place - half end::double as repaid_below,
+        case when weighted then squares else place - half end::double as squares_below
+    from placed_halves;
+
+-- The AUC, from the pairs in which the default has the higher score; null if there are no pairs.
+-- Rounding in a sum of weights must not carry it past 0 or 1.
+create or replace macro _auc_from_pairs(pairs, n_pairs) as
+least(greatest(pairs, 0), n_pairs) / n_pairs;
+
+-- Takes key, y, score and weight, with nothing missing. Gives key, n, n_defaults and auc.
+create or replace macro _auc_by(source, weighted) as table
+    with auc_totals as materialized (
+        select * from _class_totals(source, weighted)
+    ),
+
+    auc_pairs as (
+        select h.id, fsum(h.mass * (h.repaid_below - k.earlier_repaid)) as pairs
+        from _placed_defaults(source, 'auc_totals', weighted) as h
+        inner join auc_totals as k on h.id = k.id
+        group by h.id
+    )
+
+    select
+        k.key,
+        (k.n_defaults + k.n_repaid)::bigint as n,
+        k.n_defaults::bigint as n_defaults,
+        _auc_from_pairs(p.pairs, k.n_pairs) as auc
+    from auc_totals as k
+    left join auc_pairs as p on k.id = p.id;
+
+create or replace macro auc_by(source) as table
+    with auc_rows as not materialized (select * from _scored_rows(source))
+
+    select * from _auc_by('auc_rows', false);
+
+create or replace macro weighted_auc_by(source) as table
+    with auc_rows as not materialized (select * from _weighted_rows(source))
+
+    select * from _auc_by('auc_rows', true);
 
 -- Takes the columns key, y, score and weight. Gives one row per key and distinct score: key,
 -- score, n and n_defaults (rows), defaults and repaid (the weight of each class), and
@@ -119,20 +231,6 @@ create or replace macro score_levels(source) as table
     )
 
     select * from weighted_score_levels('level_units');
-
--- Takes the columns key, y, score and weight. Gives the columns of auc_by.
-create or replace macro weighted_auc_by(source) as table
-    select
-        key,
-        sum(n)::bigint as n,
-        sum(n_defaults)::bigint as n_defaults,
-        auc_from_ranks(
-            fsum(defaults * (defaults_upto + repaid_upto - (defaults + repaid) / 2)),
-            fsum(defaults),
-            fsum(repaid)
-        ) as auc
-    from weighted_score_levels(source)
-    group by key;
 
 comment on macro auc_from_ranks is
 'AUC from the sum of the mid-ranks of the defaults and the size of each class.';

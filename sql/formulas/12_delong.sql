@@ -1,146 +1,108 @@
--- DeLong's variance is that of the placements: for a default the share of non-defaults below it,
--- for a non-default the share of defaults above it. They are kept as counts until the end.
+-- DeLong's variance is that of the placements: for a default the share of repaid loans below it,
+-- for a repaid loan the share of defaults above it. They are kept as counts until the end.
 
--- An aggregate: the sample variance of `x` over the number of rows, each `x` standing for `times`.
-create or replace macro _variance_of_mean(times, x) as
-abs(fsum(times * x * x) / sum(times) - pow(sum(times * x) / sum(times), 2))
-/ case when sum(times) > 1 then sum(times) - 1 end;
+-- What one class of `n` loans adds to that variance, before it is divided by the square of the other
+-- class's count. The sums are of the placements times the scaled weight, and of the placements and
+-- their squares times the scaled squared weight. With equal weights it is their variance over n.
+create or replace macro _class_variance(n, effective_n, by_mass, by_square, squares) as
+abs(squares / n - by_mass / n * (2 * by_square - by_mass) / n) * n / nullif(n - 1, 0) / effective_n;
 
--- The AUC, from the number of pairs in which the default is scored above the non-default.
-create or replace macro _auc_from_pairs(pairs, defaults, repaid) as
-auc_from_ranks(pairs + defaults::double * defaults / 2, defaults, repaid);
-
--- An aggregate over rows that stand for `defaults` or for `repaid` loans, with `below` loans of the
--- other class under them.
-create or replace macro _delong_se(defaults, repaid, below) as
-sqrt(
-    _variance_of_mean(defaults, below) / pow(sum(repaid), 2)
-    + _variance_of_mean(repaid, below) / pow(sum(defaults), 2)
-);
-
--- Ties count one half. So a default is split in two halves, which sort on either side of the
--- non-defaults that tie with it. Takes y; gives the other columns and side: -1, 1, or 0 if repaid.
-create or replace macro _halves(source) as table
-    select * exclude (y), -y::tinyint as side from query_table(source)
-    union all
-    select * exclude (y), 1::tinyint as side from query_table(source)
-    where y = 1;
-
--- Takes key, score and side. Gives all columns and `below`, the loans of the other class that come
--- earlier, those of earlier keys included. DuckDB streams a sum that runs down a sorted table, much
--- faster than it computes a partitioned window; SQLFluff cannot parse one.
-create or replace macro _placed_halves(source) as table
-    with placed_in_order as (
-        select * from query_table(source)
-        order by key, score, side
+-- Takes key, y, score and weight, with nothing missing. Gives key, n, n_defaults,
+-- effective_defaults, auc, auc_se, ks and average_precision.
+create or replace macro _separation_by(source, weighted) as table
+    with separation_totals as materialized (
+        select * from _class_totals(source, weighted)
     ),
 
-    placed_counts as (
-        select
-            *,
-            sum(abs(side)::double) over (rows unbounded preceding) as halves, -- noqa: PRS
-            row_number() over () as place
-        from placed_in_order
-    )
-
-    select
-        * exclude (halves, place),
-        case when side = 0 then halves / 2 else place - halves end as below
-    from placed_counts;
-
--- Takes key, y and score. Gives key, n, n_defaults, auc, auc_se and ks.
-create or replace macro _ranking_by(source) as table
-    with ranking_rows as (
-        select key, _checked_label(y)::tinyint as y, score from query_table(source)
-        where _is_scored(y, score)
-    ),
-
-    ranking_keys as materialized (
-        select
-            key,
-            row_number() over earlier::integer as id,
-            sum(y)::double as all_defaults,
-            count(*) - all_defaults as all_repaid,
-            sum(all_defaults) over earlier - all_defaults as earlier_defaults,
-            sum(all_repaid) over earlier - all_repaid as earlier_repaid
-        from ranking_rows
-        group by key
-        window earlier as (order by key)
-    ),
-
-    ranking_loans as (
-        select k.id as key, r.y, r.score
-        from ranking_rows as r
-        inner join ranking_keys as k on r.key is not distinct from k.key
-    ),
-
-    ranking_halves as (select * from _halves('ranking_loans')),
-
-    ranking_places as materialized (
-        select
-            k.id, h.score, h.side,
-            h.below - case when h.side = 0 then k.earlier_defaults else k.earlier_repaid end
-                as below
-        from _placed_halves('ranking_halves') as h
-        inner join ranking_keys as k on h.key = k.id
-    ),
-
-    -- One row per score that a default has.
-    ranking_steps as materialized (
+    -- One row per score that a default has. The repaid loans between two such steps share one
+    -- placement, so the steps are all that any figure needs.
+    separation_steps as (
         select
             id,
-            count(*) / 2 as defaults,
-            sum(count(*) / 2) over (partition by id order by score) as defaults_upto,
-            min(below) as repaid_under,
-            max(below) as repaid_upto
-        from ranking_places
-        where side != 0
+            sum(mass) as defaults,
+            sum(square) as default_squares,
+            max(defaults_upto) as defaults_upto,
+            min(repaid_below) as repaid_under,
+            max(repaid_below) as repaid_upto,
+            min(squares_below) as squares_under,
+            max(squares_below) as squares_upto
+        from _placed_defaults(source, 'separation_totals', weighted)
         group by id, score
     ),
 
-    ranking_placements as (
-        select id, 0 as defaults, 1 as repaid, below from ranking_places
-        where side = 0
-        union all
-        select id, defaults, 0 as repaid, (repaid_under + repaid_upto) / 2 as below
-        from ranking_steps
+    separation_places as (
+        select
+            s.id, s.defaults, s.default_squares, k.n_defaults, k.n_repaid,
+            greatest(k.earlier_defaults + k.n_defaults - s.defaults_upto, 0) as defaults_above,
+            s.repaid_under - k.earlier_repaid as repaid_under,
+            s.repaid_upto - k.earlier_repaid as repaid_upto,
+            (s.repaid_under + s.repaid_upto) / 2 - k.earlier_repaid as placement,
+            s.squares_under - k.earlier_repaid as squares_under,
+            s.squares_upto - k.earlier_repaid as squares_upto,
+            k.repaid_weight / k.default_weight as weight_ratio
+        from separation_steps as s
+        inner join separation_totals as k on s.id = k.id
     ),
 
-    ranking_aucs as (
+    separation_sums as (
         select
             id,
-            _auc_from_pairs(sum(defaults * below), sum(defaults), sum(repaid)) as auc,
-            _delong_se(defaults, repaid, below) as auc_se
-        from ranking_placements
-        group by id
-    ),
-
-    -- The two distributions are furthest apart just above or just under a default's score.
-    ranking_gaps as (
-        select
-            s.id,
+            fsum(defaults * placement) as pairs,
+            fsum(default_squares * placement) as default_sum,
+            fsum(default_squares * placement * placement) as default_squares,
+            -- Each half of a step raises the placement of all the repaid loans below it.
+            fsum(defaults / 2 * (squares_under + squares_upto)) as repaid_sum,
+            fsum(
+                defaults * squares_under * (defaults_above + 0.75 * defaults)
+                + defaults * squares_upto * (defaults_above + 0.25 * defaults)
+            ) as repaid_squares,
+            -- The two distributions are furthest apart just under or just above a step.
             max(
                 greatest(
-                    s.defaults_upto / k.all_defaults - s.repaid_upto / k.all_repaid,
-                    s.repaid_under / k.all_repaid - (s.defaults_upto - s.defaults) / k.all_defaults
+                    (defaults_above + defaults) / n_defaults - (1 - repaid_under / n_repaid),
+                    (1 - repaid_upto / n_repaid) - defaults_above / n_defaults
                 )
-            ) as ks
-        from ranking_steps as s
-        inner join ranking_keys as k on s.id = k.id and k.all_repaid > 0
-        group by s.id
+            ) as ks,
+            fsum(
+                case
+                    when defaults > 0 then defaults / (
+                        1 + weight_ratio * greatest(n_repaid - repaid_under, 0)
+                        / (defaults_above + defaults)
+                    )
+                end
+            ) as precisions
+        from separation_places
+        group by id
     )
 
     select
         k.key,
-        (k.all_defaults + k.all_repaid)::bigint as n,
-        k.all_defaults::bigint as n_defaults,
-        a.auc, a.auc_se, g.ks
-    from ranking_keys as k
-    inner join ranking_aucs as a on k.id = a.id
-    left join ranking_gaps as g on k.id = g.id;
+        (k.n_defaults + k.n_repaid)::bigint as n,
+        k.n_defaults::bigint as n_defaults,
+        case when weighted then coalesce(k.effective_defaults, 0) end as effective_defaults,
+        _auc_from_pairs(s.pairs, k.n_pairs) as auc,
+        sqrt(
+            _class_variance(
+                k.n_defaults, k.effective_defaults, s.pairs, s.default_sum, s.default_squares
+            ) / (k.n_repaid * k.n_repaid)
+            + _class_variance(
+                k.n_repaid, k.effective_repaid, s.pairs, s.repaid_sum, s.repaid_squares
+            ) / (k.n_defaults * k.n_defaults)
+        ) as auc_se,
+        case when k.n_pairs is not null then s.ks end as ks,
+        case when k.n_pairs is not null then s.precisions / k.n_defaults end as average_precision
+    from separation_totals as k
+    left join separation_sums as s on k.id = s.id;
+
+-- Takes key, y, score and weight, with nothing missing. Gives key, n, n_defaults,
+-- effective_defaults (null unless weighted), auc and auc_se.
+create or replace macro _ranking_by(source, weighted) as table
+    select * exclude (ks, average_precision) from _separation_by(source, weighted);
 
 create or replace macro auc_se_by(source) as table
-    select * exclude (ks) from _ranking_by(source);
+    with ranking_rows as not materialized (select * from _scored_rows(source))
+
+    select key, n, n_defaults, auc, auc_se from _separation_by('ranking_rows', false);
 
 -- An aggregate: the standard error of a mean of independent figures; null if one of them has none.
 create or replace macro _se_of_mean(se) as

@@ -29,6 +29,36 @@ list_reduce(
     end
 );
 
+create or replace macro normal_cdf(z) as abs((z > 0)::double - normal_p_value(z) / 2);
+
+create or replace macro normal_quantile(p) as
+case
+    when p < 0 or p > 1 then error('a probability must lie in [0, 1], but one is ' || p)
+    when p = 0.5 then 0
+    when p = 0 or p = 1 then sign(p - 0.5) * 'infinity'::double
+    when p is not null then sign(p - 0.5) * critical_z(2 * least(p::double, 1 - p::double))
+end;
+
+-- With whole degrees of freedom the tail is a finite sum, to which odd degrees add a normal tail.
+create or replace macro chi_square_p_value(x, degrees) as
+list_transform(
+    [struct_pack(half := x::double / 2, k := degrees::double)],
+    lambda s: case
+        when s.half + s.k is null then null
+        when s.k < 1 or s.k != floor(s.k)
+            then error('the degrees of freedom must be a whole number from 1 on')
+        when s.half <= 0 then 1
+        when isinf(s.half) then 0
+        when not isnan(s.half) then least(
+            s.k % 2 * normal_p_value(sqrt(2 * s.half)) + coalesce(list_sum(list_transform(
+                range(s.k::bigint, 1, -2),
+                lambda j: exp((j / 2 - 1) * ln(s.half) - s.half - lgamma(j / 2))
+            )), 0),
+            1
+        )
+    end
+)[1];
+
 -- What Stirling's formula leaves of lgamma(x). Large lgammas would cancel each other's digits.
 create or replace macro _stirling_rest(x) as
 case
@@ -64,4 +94,8 @@ list_transform(
 
 comment on macro normal_p_value is 'Two-sided p-value of a standard normal statistic.';
 comment on macro critical_z is 'The z whose two-sided normal p-value is alpha.';
+comment on macro normal_cdf is 'Standard normal distribution function.';
+comment on macro normal_quantile is 'The z at which normal_cdf is p.';
+comment on macro chi_square_p_value is
+'The chance that a chi-square statistic with these whole degrees of freedom exceeds x.';
 comment on macro beta_cdf is 'Beta distribution function at x, with the shapes a and b.';

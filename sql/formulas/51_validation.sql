@@ -7,91 +7,68 @@ create or replace macro _pd_rows(source) as table
     from query_table(source)
     where _is_scored(y, score);
 
-create or replace macro validate_by(source, alpha := 0.05) as table
-    with validate_totals as (
+-- Takes key, y, score and weight, with nothing missing. Gives the columns of validate_by, and
+-- effective_defaults. All are weighted but the counts and spiegelhalter_z.
+create or replace macro _validate_by(source, alpha, weighted) as table
+    with validate_rows as (
+        select key, y, _as_pd(score) as pd, case when weighted then weight else 1 end::double as w
+        from query_table(source)
+    ),
+
+    validate_totals as (
         select
             key,
             count(pd) = count(*) as is_pd,
-            avg(y) as default_rate,
-            case when is_pd then favg(squared_error(y, pd)) end as brier,
-            case when is_pd then favg(log_loss(y, pd)) end as log_loss,
-            case when is_pd then favg(pd) end as mean_pd,
+            nullif(fsum(w), 0) as total,
+            fsum(w * y) / total as default_rate,
+            case when is_pd then fsum(w * squared_error(y, pd)) / total end as brier,
+            case when is_pd then fsum(w * log_loss(y, pd)) / total end as log_loss,
+            case when is_pd then fsum(w * pd) / total end as mean_pd,
             case when is_pd then fsum((y - pd) * (1 - 2 * pd)) end
             / nullif(sqrt(fsum((1 - 2 * pd) * (1 - 2 * pd) * pd * (1 - pd))), 0) as spiegelhalter_z
-        from _pd_rows(source)
+        from validate_rows
         group by key
+    ),
+
+    validate_level as (select critical_z(alpha) as z),
+
+    validate_ranking as (
+        select
+            r.*,
+            auc_low(r.auc, r.auc_se, z := l.z) as auc_low,
+            auc_high(r.auc, r.auc_se, z := l.z) as auc_high
+        from _separation_by(source, weighted) as r
+        cross join validate_level as l
     )
 
     select
-        r.* exclude (ks),
-        auc_low(r.auc, r.auc_se, z := critical_z(alpha)) as auc_low,
-        auc_high(r.auc, r.auc_se, z := critical_z(alpha)) as auc_high,
+        r.* exclude (ks, average_precision),
         gini(r.auc) as gini,
-        r.ks, t.brier, t.log_loss, t.mean_pd, t.default_rate, t.spiegelhalter_z
-    from _ranking_by(source) as r
+        gini(r.auc_low) as gini_low,
+        gini(r.auc_high) as gini_high,
+        r.ks, r.average_precision, t.brier, t.log_loss, t.mean_pd, t.default_rate, t.spiegelhalter_z
+    from validate_ranking as r
     inner join validate_totals as t on r.key is not distinct from t.key;
 
-create or replace macro jeffreys_p_value(pd, n, n_defaults) as
-beta_cdf(pd, n_defaults + 0.5, n - n_defaults + 0.5);
-
-create or replace macro calibration_by(source, bins := 10, edges := null) as table
-    with calibration_rows as (
-        select key, y, score, pd from _pd_rows(source)
-    ),
-
-    calibration_keys as materialized (
-        select
-            key,
-            row_number() over ()::integer as id,
-            count(*) as n,
-            count(pd) = count(*) as is_pd,
-            list_filter(edges::double[], lambda edge: edge > 0 and edge < 1) as inner_edges
-        from calibration_rows
-        group by key
-    ),
-
-    -- Tied scores go together, to the bin in which the middle of their group falls.
-    calibration_places as (
-        select
-            k.id, r.y, r.score,
-            _mid_rank(rank() over scores, count(*) over scores) as middle
-        from calibration_rows as r
-        inner join calibration_keys as k on r.key is not distinct from k.key
-        window scores as (partition by k.id order by r.score)
-    ),
-
-    calibration_bins as (
-        select
-            any_value(k.key) as key,
-            case
-                when edges is null then floor(r.middle * bins / k.n)
-                when k.is_pd then len(list_filter(k.inner_edges, lambda edge: edge <= r.score))
-                else error('grade edges are probabilities, but these scores are not')
-            end::bigint + 1 as bin,
-            min(r.score) as score_low,
-            max(r.score) as score_high,
-            count(*) as n,
-            sum(r.y)::bigint as n_defaults,
-            favg(case when k.is_pd then r.score::double end) as mean_pd
-        from calibration_places as r
-        inner join calibration_keys as k on r.id = k.id
-        group by k.id, bin
-    )
+create or replace macro validate_by(source, alpha := 0.05) as table
+    with validate_loans as not materialized (select * from _scored_rows(source))
 
     select
-        * replace (case
-            when edges is null then rank() over (partition by key order by bin)
-            else bin
-        end as bin),
-        n_defaults / n as default_rate,
-        jeffreys_p_value(mean_pd, n, n_defaults) as p_value
-    from calibration_bins;
+        * exclude (effective_defaults, gini_low, gini_high, average_precision),
+        gini_low, gini_high, average_precision
+    from _validate_by('validate_loans', alpha, false);
+
+-- An AUC that has not moved and has no spread is no evidence either way, not NaN.
+create or replace macro initial_auc_p_value(initial_auc, auc, auc_se) as
+case
+    when initial_auc < 0 or initial_auc > 1 then error('the initial AUC must lie in [0, 1]')
+    when auc = initial_auc and auc_se = 0 then 0.5
+    else normal_cdf((auc - initial_auc) / auc_se)
+end;
 
 comment on macro table validate_by is
 'Takes key, y, score. Gives key, n, n_defaults, auc, auc_se, auc_low, auc_high, gini, ks, brier,
-log_loss, mean_pd, default_rate, spiegelhalter_z. Those of probabilities need all scores in [0, 1].';
-comment on macro jeffreys_p_value is
-'Jeffreys test of a grade. A small value says that pd is too low for the defaults that were seen.';
-comment on macro table calibration_by is
-'Takes key, y, score. Cuts it into bins of about equal size, or at a list of grade edges. Gives key,
-bin, score_low, score_high, n, n_defaults, mean_pd, default_rate and the Jeffreys p_value.';
+log_loss, mean_pd, default_rate, spiegelhalter_z, gini_low, gini_high, average_precision. Those of
+probabilities need all scores in [0, 1].';
+comment on macro initial_auc_p_value is
+'The one-sided test of the ECB. A small value says that the AUC has fallen below the initial one.';

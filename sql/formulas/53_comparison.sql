@@ -15,7 +15,7 @@ create or replace macro brier_bets(source) as table
         where d is not null
     ),
 
-    -- The sums run down one sorted table, as in _placed_halves. A closing row takes each key's
+    -- The sums run down one sorted table, as in _placed_defaults. A closing row takes each key's
     -- back to zero.
     bet_ledger as (
         select key, pos, d, d * d as square from bet_rows
@@ -38,76 +38,135 @@ create or replace macro brier_bets(source) as table
     from bet_sums
     where pos is not null;
 
--- Takes an integer key, loan (unique in a key), pos, y, score_a and score_b, with nothing missing.
--- Gives key, n, n_defaults, auc_a, auc_b, auc_diff, se, log_e_a and log_e_b.
-create or replace macro _paired_by(source) as table
-    with paired_loans as (
-        select key, loan, y, score_a as score, score_b from query_table(source)
+-- Takes id, score, side and mass, as _halves gives them. Gives all columns and `below`, the mass of
+-- the other class that comes earlier, that of earlier keys included.
+create or replace macro _placed_halves(source, weighted) as table
+    with placed_in_order as (
+        select * from query_table(source)
+        order by id, score, side
     ),
 
-    paired_by_a as (select * from _halves('paired_loans')),
+    placed_sums as (
+        select
+            *,
+            row_number() over () as place,
+            fsum(abs(side) * case when weighted then mass else 1 end) over so_far as halves,
+            fsum((1 - abs(side)) * mass) over so_far as repaid
+        from placed_in_order
+        window so_far as (rows unbounded preceding) -- noqa: PRS
+    )
+
+    select
+        * exclude (place, halves, repaid),
+        case when side = 0 then halves / 2 when weighted then repaid else place - halves end
+            as below
+    from placed_sums;
+
+-- Takes key, pos, y, score_a, score_b, weight and may_bet, with nothing missing. Gives key, n,
+-- n_defaults, effective_defaults (null unless weighted), auc_a, auc_b, auc_diff, se, and log_e_a and
+-- log_e_b. The bets are not weighted, and are null unless may_bet and all scores are in [0, 1].
+create or replace macro _paired_by(source, weighted) as table
+    with paired_totals as materialized (
+        select * from _class_totals(source, weighted)
+    ),
+
+    paired_by_a as (
+        select id, side, mass, square, score_a as score, score_b
+        from _halves(source, 'paired_totals')
+    ),
 
     paired_by_b as (
-        select key, loan, side, score_b as score, below as below_a
-        from _placed_halves('paired_by_a')
+        select id, side, mass, square, score as score_a, score_b as score, below as below_a
+        from _placed_halves('paired_by_a', weighted)
     ),
 
     paired_halves as materialized (
-        select key, loan, side, below_a, below as below_b from _placed_halves('paired_by_b')
+        select
+            id, side, score_a, score as score_b, below_a, below as below_b,
+            case when weighted then mass else 1 end as mass,
+            case when weighted then square else 1 end as square
+        from _placed_halves('paired_by_b', weighted)
     ),
 
-    paired_rows as (
-        select key, 0 as y, below_a, below_b from paired_halves
+    -- Defaults that tie under both scores have the same placements, and go on as one row.
+    paired_loans as (
+        select id, 0 as y, mass, square, below_a, below_b from paired_halves
         where side = 0
         union all
-        select key, 1 as y, avg(below_a) as below_a, avg(below_b) as below_b from paired_halves
+        select
+            id, 1 as y,
+            sum(mass) / 2 as mass,
+            sum(square) / 2 as square,
+            (min(below_a) + max(below_a)) / 2 as below_a,
+            (min(below_b) + max(below_b)) / 2 as below_b
+        from paired_halves
         where side != 0
-        group by key, loan
+        group by id, score_a, score_b
     ),
 
-    -- The rows of earlier keys lie below under both scores, so only the AUCs must take them off.
-    paired_sums as (
+    -- The loans of earlier keys lie below under both scores, so only an AUC must take them off.
+    paired_sums as materialized (
         select
-            key,
-            count(*) as n,
-            sum(y)::bigint as n_defaults,
-            sum(y * below_a) as pairs_a,
-            sum(y * below_b) as pairs_b,
-            _delong_se(y, 1 - y, below_a - below_b) as se,
-            sum(y) * (sum(sum(1 - y)) over (order by key) - sum(1 - y)) as earlier_pairs
-        from paired_rows
-        group by key
+            id, y,
+            fsum(mass * below_a) as below,
+            fsum(mass * (below_a - below_b)) as gap,
+            fsum(square * (below_a - below_b)) as square_gap,
+            fsum(square * (below_a - below_b) * (below_a - below_b)) as squares
+        from paired_loans
+        group by id, y
+    ),
+
+    paired_bets as (
+        select k.id as key, r.pos, r.y, r.score_a, r.score_b
+        from query_table(source) as r
+        inner join paired_totals as k on r.key is not distinct from k.key
+        where r.may_bet
     ),
 
     paired_evidence as (
-        select key, count(*) as n, sum(gain_a) as log_e_a, sum(gain_b) as log_e_b
-        from brier_bets(source)
+        select key as id, count(*) as n, sum(gain_a) as log_e_a, sum(gain_b) as log_e_b
+        from brier_bets('paired_bets')
         group by key
     )
 
     select
-        p.key, p.n, p.n_defaults,
-        _auc_from_pairs(p.pairs_a - p.earlier_pairs, p.n_defaults, p.n - p.n_defaults) as auc_a,
-        _auc_from_pairs(p.pairs_b - p.earlier_pairs, p.n_defaults, p.n - p.n_defaults) as auc_b,
+        k.key,
+        (k.n_defaults + k.n_repaid)::bigint as n,
+        k.n_defaults::bigint as n_defaults,
+        case when weighted then coalesce(k.effective_defaults, 0) end as effective_defaults,
+        _auc_from_pairs(d.below - k.n_defaults * k.earlier_repaid, k.n_pairs) as auc_a,
+        _auc_from_pairs(d.below - k.n_defaults * k.earlier_repaid - d.gap, k.n_pairs) as auc_b,
         auc_a - auc_b as auc_diff,
-        p.se, e.log_e_a, e.log_e_b
-    from paired_sums as p
-    left join paired_evidence as e on p.key = e.key and p.n = e.n;
+        sqrt(
+            _class_variance(k.n_defaults, k.effective_defaults, d.gap, d.square_gap, d.squares)
+            / (k.n_repaid * k.n_repaid)
+            + _class_variance(k.n_repaid, k.effective_repaid, r.gap, r.square_gap, r.squares)
+            / (k.n_defaults * k.n_defaults)
+        ) as se,
+        e.log_e_a, e.log_e_b
+    from paired_totals as k
+    left join paired_sums as d on k.id = d.id and d.y = 1
+    left join paired_sums as r on k.id = r.id and r.y = 0
+    left join paired_evidence as e on k.id = e.id and k.n_defaults + k.n_repaid = e.n;
 
 -- Takes auc_diff, its se, and the family of tests that each belongs to. Gives all but the family,
--- and ci_low, ci_high, p_value, p_holm and verdict.
+-- and ci_low, ci_high, p_value, p_holm and verdict, which are null where there is no se.
 create or replace macro _with_verdicts(source, alpha) as table
-    with verdict_tests as (
+    with verdict_level as (select critical_z(alpha) as z),
+
+    verdict_tests as (
         select
-            *,
-            auc_diff - critical_z(alpha) * se as ci_low,
-            auc_diff + critical_z(alpha) * se as ci_high,
-            -- Equal rankings have no difference and no spread, which is no evidence, not NaN.
+            s.*,
+            s.auc_diff - l.z * s.se as ci_low,
+            s.auc_diff + l.z * s.se as ci_high,
+            -- Equal rankings have no difference and no spread, but for the rounding of weights.
+            -- That is no evidence, not NaN.
             case
-                when auc_diff = 0 and se = 0 then 1
-                else normal_p_value(auc_diff / se)
+                when abs(s.auc_diff) < 1e-9 and s.se < 1e-9 then 1
+                else normal_p_value(s.auc_diff / s.se)
             end as p_value
-        from query_table(source)
+        from query_table(source) as s
+        cross join verdict_level as l
     ),
 
     verdict_steps as (
@@ -136,29 +195,23 @@ create or replace macro _with_verdicts(source, alpha) as table
         case
             when p_holm < alpha and auc_diff > 0 then 'a'
             when p_holm < alpha then 'b'
-            else 'undecided'
+            when p_holm is not null then 'undecided'
         end as verdict
     from verdict_holm;
 
 create or replace macro compare_by(source, alpha := 0.05) as table
-    with compare_keys as materialized (
-        select * from _key_ids(source)
-    ),
-
-    compare_rows as materialized (
+    with compare_rows as not materialized (
         select
-            k.id as key, r.pos, r.score_a, r.score_b,
-            _checked_label(r.y)::tinyint as y,
-            row_number() over () as loan
-        from query_table(source) as r
-        inner join compare_keys as k on r.key is not distinct from k.key
-        where _is_scored(r.y, r.score_a) and _is_scored(r.y, r.score_b)
+            key, pos, score_a, score_b,
+            _checked_label(y)::tinyint as y,
+            1::double as weight,
+            true as may_bet
+        from query_table(source)
+        where _is_scored(y, score_a) and _is_scored(y, score_b)
     ),
 
     compare_pairs as (
-        select k.key, p.* exclude (key), 0 as family
-        from _paired_by('compare_rows') as p
-        inner join compare_keys as k on p.key = k.id
+        select * exclude (effective_defaults), 0 as family from _paired_by('compare_rows', false)
     )
 
     select * exclude (log_e_a, log_e_b, verdict), log_e_a, log_e_b, verdict

@@ -2,15 +2,19 @@
 
 import numpy as np
 import polars as pl
-from scipy import special, stats
+import pytest
+from scipy import integrate, special, stats
+from sklearn import metrics
 
 from pamir_sql import engine
 
+ROUNDINGS = pytest.mark.parametrize("digits", [12, 1], ids=["distinct", "heavy ties"])
+
 
 def macro(query, **columns):
-    """The result of `query` on a table `loans` of `columns`, whose key is 0 unless given."""
+    """The result of `query` on a table `loans` of `columns`. Key, pos and weight may be left out."""
     loans = pl.DataFrame(columns).with_row_index("place")
-    defaults = {"key": pl.lit(0), "pos": pl.col("place")}
+    defaults = {"key": pl.lit(0), "pos": pl.col("place"), "weight": pl.lit(1.0)}
     loans = loans.with_columns(**{k: v for k, v in defaults.items() if k not in columns})
     with engine.scratch() as connection:
         connection.register("loans", loans)
@@ -25,26 +29,117 @@ def book(n, seed=0, mean=-2.0):
     return y, *(special.expit(log_odds + random.normal(0, noise, n)) for noise in (0, 1, 1))
 
 
-def placements(y, score):
+def exposures(n, seed=0):
+    """Lognormal amounts, a tenth of them zero."""
+    random = np.random.default_rng(seed)
+    return random.lognormal(9, 1, n) * (random.random(n) > 0.1)
+
+
+def class_weights(y, weight=None):
+    """The weights of the defaults, and those of the other loans."""
+    y = np.asarray(y)
+    weight = np.ones(len(y)) if weight is None else np.asarray(weight, float)
+    return weight[y == 1], weight[y == 0]
+
+
+def placements(y, score, weight=None):
     """DeLong's V and W, from every pair of a default and a non-default."""
     y, score = np.asarray(y), np.asarray(score)
     defaults, repaid = score[y == 1, None], score[None, y == 0]
     wins = (defaults > repaid) + 0.5 * (defaults == repaid)
-    return wins.mean(axis=1), wins.mean(axis=0)
+    of_defaults, of_repaid = class_weights(y, weight)
+    return wins @ of_repaid / of_repaid.sum(), of_defaults @ wins / of_defaults.sum()
 
 
-def standard_error(v, w):
-    return np.sqrt(v.var(ddof=1) / len(v) + w.var(ddof=1) / len(w))
+def standard_error(v, w, of_defaults=None, of_repaid=None):
+    variance = 0.0
+    for places, given in ((v, of_defaults), (w, of_repaid)):
+        m = len(places)
+        weight = np.ones(m) if given is None else given
+        spread = weight * (places - np.average(places, weights=weight))
+        variance += m / (m - 1) * (spread**2).sum() / weight.sum() ** 2
+    return np.sqrt(variance)
 
 
-def paired_test(y, a, b, alpha=0.05):
-    (v_a, w_a), (v_b, w_b) = placements(y, a), placements(y, b)
-    diff, se = v_a.mean() - v_b.mean(), standard_error(v_a - v_b, w_a - w_b)
+def validation(y, p, alpha=0.05, weight=None):
+    """The figures of `validate`. Those of probabilities are None unless `p` lies in [0, 1]."""
+    of_defaults, of_repaid = class_weights(y, weight)
+    auc = metrics.roc_auc_score(y, p, sample_weight=weight)
+    se = standard_error(*placements(y, p, weight), of_defaults, of_repaid)
+    low, high = np.clip(auc + np.array([-1, 1]) * stats.norm.isf(alpha / 2) * se, 0, 1)
+    false_rate, true_rate, _ = metrics.roc_curve(y, p, sample_weight=weight)
+    figures = {
+        "n": len(y),
+        "n_defaults": y.sum(),
+        "auc": auc,
+        "auc_se": se,
+        "auc_low": low,
+        "auc_high": high,
+        "gini": 2 * auc - 1,
+        "gini_low": 2 * low - 1,
+        "gini_high": 2 * high - 1,
+        "ks": abs(true_rate - false_rate).max(),
+        "average_precision": metrics.average_precision_score(y, p, sample_weight=weight),
+        "default_rate": np.average(y, weights=weight),
+    }
+    if weight is not None:
+        figures["effective_defaults"] = of_defaults.sum() ** 2 / (of_defaults**2).sum()
+    if p.min() < 0 or p.max() > 1:
+        return figures | dict.fromkeys(["brier", "log_loss", "mean_pd", "spiegelhalter_z"])
+    clipped = p.clip(1e-15, 1 - 1e-15)
+    return figures | {
+        "brier": np.average((y - p) ** 2, weights=weight),
+        "log_loss": np.average(-np.log(np.where(y, clipped, 1 - clipped)), weights=weight),
+        "mean_pd": np.average(p, weights=weight),
+        "spiegelhalter_z": ((y - p) * (1 - 2 * p)).sum()
+        / np.sqrt(((1 - 2 * p) ** 2 * p * (1 - p)).sum()),
+    }
+
+
+def equal_bins(score, bins):
+    """Each loan's bin, from 1 and without gaps. Ties go where the middle of their group falls."""
+    middle = stats.rankdata(score) - 0.5
+    return stats.rankdata(np.floor(middle * bins / len(score)), method="dense")
+
+
+def bin_figures(y, p, weight=None):
+    n, defaults = len(y), y.sum()
+    return {
+        "score_low": p.min(),
+        "score_high": p.max(),
+        "n": n,
+        "n_defaults": defaults,
+        "mean_pd": np.average(p, weights=weight),
+        "default_rate": np.average(y, weights=weight),
+        "p_value": stats.beta.cdf(p.mean(), defaults + 0.5, n - defaults + 0.5),
+    }
+
+
+def vasicek_p_value(pd, n, n_defaults, correlation):
+    """The binomial tail, averaged over the common factor."""
+    threshold, common, own = special.ndtri(pd), np.sqrt(correlation), np.sqrt(1 - correlation)
+
+    def tail(factor):
+        given_factor = special.ndtr((threshold - common * factor) / own)
+        return special.bdtrc(n_defaults - 1, n, given_factor) * np.exp(-(factor**2) / 2)
+
+    # A large grade's tail falls from 1 to 0 so quickly that the quadrature must be shown where.
+    rates = stats.beta.ppf([1e-12, 1e-4, 0.5, 1 - 1e-4, 1 - 1e-12], n_defaults, n - n_defaults + 1)
+    falls = np.clip((threshold - own * special.ndtri(rates)) / common, -9, 9)
+    area, _ = integrate.quad(tail, -10, 10, points=falls, epsabs=1e-11, epsrel=1e-11, limit=200)
+    return area / np.sqrt(2 * np.pi)
+
+
+def paired_test(y, a, b, alpha=0.05, weight=None):
+    (v_a, w_a), (v_b, w_b) = placements(y, a, weight), placements(y, b, weight)
+    of_defaults, of_repaid = class_weights(y, weight)
+    auc_a, auc_b = (np.average(v, weights=of_defaults) for v in (v_a, v_b))
+    diff, se = auc_a - auc_b, standard_error(v_a - v_b, w_a - w_b, of_defaults, of_repaid)
     reach = stats.norm.isf(alpha / 2) * se
     return {
         "n": len(y),
-        "auc_a": v_a.mean(),
-        "auc_b": v_b.mean(),
+        "auc_a": auc_a,
+        "auc_b": auc_b,
         "auc_diff": diff,
         "se": se,
         "ci_low": diff - reach,
@@ -79,6 +174,10 @@ def psi(first, later):
     ]
     p, q = ((count + 0.5) / (count + 0.5).sum() for count in counts)
     return ((q - p) * np.log(q / p)).sum(), int((np.minimum(*counts) == 0).sum())
+
+
+def close(expected):
+    return pytest.approx(expected, rel=0, abs=1e-10)
 
 
 def subset(row, expected):

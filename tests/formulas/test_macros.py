@@ -1,44 +1,20 @@
 """The macros on a table of one's own, against the definitions, SciPy and scikit-learn."""
 
-import duckdb
 import numpy as np
 import pytest
 from analyses import by_hand
-from analyses.by_hand import book, macro, subset
+from analyses.by_hand import ROUNDINGS, book, close, macro, subset
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
-
-ROUNDINGS = pytest.mark.parametrize("digits", [12, 1], ids=["distinct", "heavy ties"])
-
-
-def close(expected):
-    return pytest.approx(expected, rel=0, abs=1e-10)
 
 
 @ROUNDINGS
 def test_validation_figures(digits):
     y, _, p, _ = book(2000)
     p = p.round(digits).clip(0.01, 0.99)
-    v, w = by_hand.placements(y, p)
-    auc, se = metrics.roc_auc_score(y, p), by_hand.standard_error(v, w)
-    expected = {
-        "n": 2000,
-        "n_defaults": y.sum(),
-        "auc": auc,
-        "auc_se": se,
-        "auc_low": auc - stats.norm.isf(0.05) * se,
-        "auc_high": auc + stats.norm.isf(0.05) * se,
-        "gini": 2 * auc - 1,
-        "ks": stats.ks_2samp(p[y == 1], p[y == 0]).statistic,
-        "brier": metrics.brier_score_loss(y, p),
-        "log_loss": metrics.log_loss(y, p),
-        "mean_pd": p.mean(),
-        "default_rate": y.mean(),
-        "spiegelhalter_z": ((y - p) * (1 - 2 * p)).sum()
-        / np.sqrt(((1 - 2 * p) ** 2 * p * (1 - p)).sum()),
-    }
+    expected = by_hand.validation(y, p, alpha=0.1)
     [row] = macro("from validate_by(loans, alpha := 0.1)", y=y, score=p).to_dicts()
     assert row == close({"key": 0, **expected})
 
@@ -50,11 +26,12 @@ def test_what_is_undefined_is_null():
         y=[0, 0, 1, 1, 0, 0, 1, 1, 0, 0, 0, 0, 1],
         score=[0.5] * 4 + [-np.inf, 0.2, 0.3, np.inf, 0.1, 0.2, 0.1, 0.2, 0.3],
     ).to_dicts()
+    interval = {"auc_se", "auc_low", "auc_high", "gini_low", "gini_high"}
     assert [{name for name, value in row.items() if value is None} for row in rows] == [
         {"spiegelhalter_z"},
         {"brier", "log_loss", "mean_pd", "spiegelhalter_z"},
-        {"auc", "auc_se", "auc_low", "auc_high", "gini", "ks"},
-        {"auc_se", "auc_low", "auc_high"},
+        {"auc", "gini", "ks", "average_precision", *interval},
+        interval,
     ]
     assert [(row["auc"], row["ks"]) for row in rows[:2]] == [(0.5, 0), (1, 1)]
 
@@ -137,39 +114,15 @@ def test_holm_counts_only_the_keys_that_have_a_test():
     key = np.where(np.arange(400) < 300, 0, y + 1)
     rows = macro("from compare_by(loans) order by key", key=key, y=y, score_a=truth, score_b=a)
     assert rows["p_holm"].to_list() == [rows["p_value"][0], None, None]
-    assert rows["verdict"].to_list()[1:] == ["undecided"] * 2
+    assert rows["verdict"].to_list()[1:] == [None, None]
 
 
-def test_calibration_in_equal_bins():
-    y, p, _, _ = book(1000)
-    rows = macro("from calibration_by(loans, bins := 8) order by bin", y=y, score=p)
-    parts = np.split(np.argsort(p), 8)
-    for number, (row, part) in enumerate(zip(rows.to_dicts(), parts, strict=True), start=1):
-        defaults = y[part].sum()
-        assert row == close(
-            {"key": 0, "bin": number, "score_low": p[part].min(), "score_high": p[part].max()}
-            | {"n": 125, "n_defaults": defaults}
-            | {"mean_pd": p[part].mean(), "default_rate": defaults / 125}
-            | {"p_value": stats.beta.cdf(p[part].mean(), defaults + 0.5, 125 - defaults + 0.5)}
-        )
-
-
-def test_calibration_never_splits_tied_scores():
-    score = [0.1] * 70 + [0.2] * 4 + [0.3] * 4 + [0.4] * 22
-    rows = macro("from calibration_by(loans) order by bin", y=[0, 1] * 50, score=score)
-    assert rows.select("bin", "n").rows() == [(1, 70), (2, 8), (3, 22)]
-
-
-@pytest.mark.parametrize("edges", [[0.1, 0.2, 0.5], [0, 0.1, 0.2, 0.5, 1]])
-def test_a_score_on_an_edge_is_in_the_grade_above(edges):
-    query = f"from calibration_by(loans, edges := {edges}) order by bin"
-    rows = macro(query, y=[0, 0, 0, 1, 1], score=[0.0, 0.05, 0.1, 0.5, 1.0])
-    assert rows.select("bin", "n").rows() == [(1, 2), (2, 1), (4, 2)]
-
-
-def test_grade_edges_need_probabilities():
-    with pytest.raises(duckdb.InvalidInputException, match="edges are probabilities"):
-        macro("from calibration_by(loans, edges := [0.5])", y=[0, 1], score=[0.2, 7.0])
+def test_the_test_against_the_initial_auc():
+    auc, se = np.array([0.7, 0.75, 0.8]), np.array([0.02, 0.01, 0.03])
+    found = macro("select initial_auc_p_value(0.75, auc, se) from loans", auc=auc, se=se)
+    assert found.to_series().to_list() == close(stats.norm.sf((0.75 - auc) / se))
+    certain = macro("select initial_auc_p_value(0.75, auc, 0) from loans", auc=[*auc, None])
+    assert certain.to_series().to_list() == [0, 0.5, 1, None]
 
 
 @ROUNDINGS

@@ -16,6 +16,17 @@ def test_the_95_percent_interval_covers_the_true_auc():
     assert 0.93 <= ((rows["auc_low"] <= truth) & (truth <= rows["auc_high"])).mean() <= 0.97
 
 
+def test_the_weighted_interval_covers_the_true_auc_with_100_defaults():
+    trials, n, shift = 1000, 600, 1.0
+    random = np.random.default_rng(0)
+    place = np.arange(trials * n)
+    y = (place % n < 100).astype(np.int8)
+    columns = {"score": random.normal(shift * y), "weight": random.lognormal(0, 1, trials * n)}
+    rows = macro("from _validate_by(loans, 0.05, true)", key=place // n, y=y, **columns)
+    truth = float(stats.norm.cdf(shift / np.sqrt(2)))
+    assert 0.90 <= ((rows["auc_low"] <= truth) & (truth <= rows["auc_high"])).mean() <= 0.97
+
+
 @pytest.fixture(scope="module")
 def equally_good():
     trials, n = 600, 1000

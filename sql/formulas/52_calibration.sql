@@ -1,0 +1,149 @@
+-- Takes key, bin, y, score and weight, with nothing missing but perhaps the bin. Gives the sums of
+-- each bin, which add up when bins are merged.
+create or replace macro _bin_sums(source, weighted) as table
+    select
+        key, bin,
+        min(score) as score_low,
+        max(score) as score_high,
+        count(*) as n,
+        count(case when y = 1 then 1 end) as n_defaults,
+        fsum(_as_pd(score)) as pds,
+        case when weighted then fsum(weight) else n end as total,
+        case when weighted then fsum(weight * y) else n_defaults end as weighted_defaults,
+        case when weighted then fsum(weight * _as_pd(score)) else pds end as weighted_pds
+    from query_table(source)
+    group by key, bin;
+
+-- Takes such sums, any number of rows for each bin. Gives the columns of _bin_figures.
+create or replace macro _tested_bins(sums, correlation) as table
+    with tested_bins as (
+        select
+            key, bin,
+            min(score_low) as score_low,
+            max(score_high) as score_high,
+            sum(n)::bigint as n,
+            sum(n_defaults)::bigint as n_defaults,
+            fsum(weighted_pds) / nullif(fsum(total), 0) as mean_pd,
+            fsum(weighted_defaults) / nullif(fsum(total), 0) as default_rate,
+            fsum(pds) / sum(n) as plain_pd
+        from query_table(sums)
+        group by key, bin
+    ),
+
+    tested_pds as (
+        select
+            *,
+            bool_and(score_low >= 0 and score_high <= 1) over (partition by key) as is_pd,
+            case when is_pd then plain_pd end as tested_pd
+        from tested_bins
+    )
+
+    select
+        key, bin, score_low, score_high, n, n_defaults,
+        case when is_pd then mean_pd end as mean_pd,
+        default_rate,
+        jeffreys_p_value(tested_pd, n, n_defaults) as p_value,
+        vasicek_p_value(tested_pd, n, n_defaults, correlation) as p_correlated
+    from tested_pds;
+
+-- Takes key, bin (of any type; null is a bin too), y, score and weight. Gives key, bin, score_low,
+-- score_high, n, n_defaults, mean_pd, default_rate, p_value and p_correlated. The two rates are
+-- weighted; the tests count loans. Those of probabilities need all of a key's scores in [0, 1].
+create or replace macro _bin_figures(source, weighted, correlation) as table
+    with figures_sums as (select * from _bin_sums(source, weighted))
+
+    select * from _tested_bins('figures_sums', correlation);
+
+-- Some thousand cells for probabilities. A higher score is never in a lower cell.
+create or replace macro _score_cell(score) as
+floor(1024 * case when score < 0 then -sqrt(-score::double) else sqrt(score::double) end);
+
+-- The bin, from 1, of loans with this score whose middle is at `place` among `n`. A float32 of 0.03
+-- is a little under 0.03, and is on that edge all the same.
+create or replace macro _bin_at(score, place, n, bins, edges) as
+case
+    when edges is null then floor(place * bins / n)
+    else len(list_filter(edges, lambda edge: score >= least(edge, try_cast(edge as float))))
+end::bigint + 1;
+
+-- Takes key, y, score and weight, with nothing missing. Gives _bin_sums for bins of about equal
+-- count, or for those between `edges`, in several rows a bin. Tied scores go together, to the bin in
+-- which the middle of their group falls. Sorting all loans would take four times as long as this:
+-- they are summed in narrow cells, and only the cells that a bin's edge cuts are taken apart.
+create or replace macro _binned_sums(source, bins, edges, weighted) as table
+    with binned_rows as not materialized (
+        select key, _score_cell(score) as bin, y, score, weight from query_table(source)
+    ),
+
+    binned_places as (
+        select
+            *,
+            sum(n) over (partition by key order by bin rows unbounded preceding) - n as earlier,
+            sum(n) over whole as n_all,
+            -- Among probabilities, edges at 0 and 1 only close the scale.
+            case
+                when min(score_low) over whole >= 0 and max(score_high) over whole <= 1
+                    then list_filter(edges::double[], lambda edge: edge > 0 and edge < 1)
+                else edges::double[]
+            end as inner_edges
+        from _bin_sums('binned_rows', weighted)
+        window whole as (partition by key)
+    ),
+
+    binned_cells as materialized (
+        select
+            * exclude (bin),
+            bin as cell,
+            _bin_at(score_low, earlier + 0.5::double, n_all, bins, inner_edges) as first_bin,
+            _bin_at(score_high, earlier + n - 0.5::double, n_all, bins, inner_edges) as last_bin
+        from binned_places
+    ),
+
+    binned_cut_rows as (
+        select r.key, r.score as bin, r.y, r.score, r.weight
+        from binned_rows as r
+        inner join binned_cells as c on r.key is not distinct from c.key and r.bin = c.cell
+        where c.first_bin != c.last_bin
+    ),
+
+    binned_scores as (
+        select
+            s.* exclude (bin), c.n_all, c.inner_edges,
+            c.earlier - s.n / 2 + sum(s.n) over (
+                partition by s.key, c.cell order by s.bin rows unbounded preceding
+            ) as middle
+        from _bin_sums('binned_cut_rows', weighted) as s
+        inner join binned_cells as c
+            on s.key is not distinct from c.key and _score_cell(s.bin) = c.cell
+    )
+
+    select * exclude (earlier, n_all, inner_edges, cell, first_bin, last_bin), first_bin as bin
+    from binned_cells
+    where first_bin = last_bin
+    union all by name
+    select
+        * exclude (n_all, inner_edges, middle),
+        _bin_at(score_low, middle, n_all, bins, inner_edges) as bin
+    from binned_scores;
+
+-- Takes key, y, score and weight, with nothing missing. Gives the columns of _bin_figures. Equal
+-- bins are numbered without gaps; a grade between edges keeps its number if another is empty.
+create or replace macro _calibration_by(source, bins, edges, weighted, correlation) as table
+    with calibration_sums as (select * from _binned_sums(source, bins, edges, weighted))
+
+    select
+        * replace (case
+            when edges is null then rank() over (partition by key order by bin)
+            else bin
+        end as bin)
+    from _tested_bins('calibration_sums', correlation);
+
+create or replace macro calibration_by(source, bins := 10, edges := null, correlation := null) as table
+    with calibration_rows as not materialized (select * from _scored_rows(source))
+
+    select * from _calibration_by('calibration_rows', bins, edges, false, correlation);
+
+comment on macro table calibration_by is
+'Takes key, y, score. Cuts it into bins of about equal size, or at a list of grade edges. Gives key,
+bin, score_low, score_high, n, n_defaults, mean_pd, default_rate, the Jeffreys p_value and, with a
+correlation, the one-factor p_correlated.';
