@@ -62,7 +62,7 @@ create or replace macro calibration_runs(chosen, bins := 10, edges := null) as t
 
     select
         s.run_id, s.model, s.dataset, s.split, s.mode,
-        c.* exclude (key) replace (
+        c.* exclude (key, p_correlated) replace (
             case
                 when s.may_be_pd then c.mean_pd
                 when edges is not null

@@ -53,8 +53,8 @@ create or replace macro _weighted_rows(source) as table
     where _is_scored(y, score) and weight is not null;
 
 -- Every ranking figure comes from one sort of all keys' loans, and from sums that run down it.
--- DuckDB streams those twice as fast as it computes a partitioned window; SQLFluff cannot parse them.
--- `weighted` must be a constant, so that the planner drops whatever only weights need.
+-- DuckDB streams those twice as fast as it computes a partitioned window; SQLFluff cannot parse
+-- them. `weighted` must be a constant, so that the planner drops whatever only weights need.
 
 -- Takes key, y and weight. Gives one row per key, with an id to sort by, since a wider key doubles
 -- the time of the sort. For each class it gives the count of loans, that of the earlier keys, and

@@ -1,9 +1,10 @@
 -- DeLong's variance is that of the placements: for a default the share of repaid loans below it,
 -- for a repaid loan the share of defaults above it. They are kept as counts until the end.
 
--- What one class of `n` loans adds to that variance, before it is divided by the square of the other
--- class's count. The sums are of the placements times the scaled weight, and of the placements and
--- their squares times the scaled squared weight. With equal weights it is their variance over n.
+-- What one class of `n` loans adds to that variance, before it is divided by the square of the
+-- other class's count. The sums are of the placements times the scaled weight, and of the
+-- placements and their squares times the scaled squared weight. With equal weights it is their
+-- variance over n.
 create or replace macro _class_variance(n, effective_n, by_mass, by_square, squares) as
 abs(squares / n - by_mass / n * (2 * by_square - by_mass) / n) * n / nullif(n - 1, 0) / effective_n;
 

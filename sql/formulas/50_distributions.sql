@@ -67,16 +67,22 @@ case
 end;
 
 -- The incomplete beta function's continued fraction, summed from its far end. It converges for
--- x below about the mean, in a number of terms that grows with the root of a and b.
+-- x below about the mean, in a number of terms that grows with the root of a and b. The terms are
+-- listed first: over lists of unequal length, DuckDB 1.4's list_reduce reads other rows' columns.
 create or replace macro _beta_lower_tail(x, a, b) as
 exp(
     a * ln(x * (a + b) / a) + b * ln((1 - x) * (a + b) / b)
     + _stirling_rest(a + b) - _stirling_rest(a) - _stirling_rest(b)
 ) * sqrt(b / (2 * pi() * a * (a + b)))
 / list_reduce(
-    range(60 + 2 * sqrt(least(a, b))::bigint, -1, -1)::double[],
-    lambda rest, m: 1 - (a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1))
-    / (1 + (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2)) / rest),
+    flatten(list_transform(
+        range(60 + 2 * sqrt(least(a, b))::bigint, -1, -1)::double[],
+        lambda m: [
+            (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2)),
+            -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1))
+        ]
+    )),
+    lambda rest, term: 1 + term / rest,
     1::double
 );
 

@@ -67,9 +67,9 @@ case
 end::bigint + 1;
 
 -- Takes key, y, score and weight, with nothing missing. Gives _bin_sums for bins of about equal
--- count, or for those between `edges`, in several rows a bin. Tied scores go together, to the bin in
--- which the middle of their group falls. Sorting all loans would take four times as long as this:
--- they are summed in narrow cells, and only the cells that a bin's edge cuts are taken apart.
+-- count, or for those between `edges`, in several rows a bin. Tied scores go together, to the bin
+-- in which the middle of their group falls. Sorting all loans would take four times as long as
+-- this: they are summed in narrow cells, and only the cells that a bin's edge cuts are taken apart.
 create or replace macro _binned_sums(source, bins, edges, weighted) as table
     with binned_rows as not materialized (
         select key, _score_cell(score) as bin, y, score, weight from query_table(source)
@@ -138,7 +138,9 @@ create or replace macro _calibration_by(source, bins, edges, weighted, correlati
         end as bin)
     from _tested_bins('calibration_sums', correlation);
 
-create or replace macro calibration_by(source, bins := 10, edges := null, correlation := null) as table
+create or replace macro calibration_by(
+    source, bins := 10, edges := null, correlation := null
+) as table
     with calibration_rows as not materialized (select * from _scored_rows(source))
 
     select * from _calibration_by('calibration_rows', bins, edges, false, correlation);

@@ -63,8 +63,8 @@ create or replace macro _placed_halves(source, weighted) as table
     from placed_sums;
 
 -- Takes key, pos, y, score_a, score_b, weight and may_bet, with nothing missing. Gives key, n,
--- n_defaults, effective_defaults (null unless weighted), auc_a, auc_b, auc_diff, se, and log_e_a and
--- log_e_b. The bets are not weighted, and are null unless may_bet and all scores are in [0, 1].
+-- n_defaults, effective_defaults (null unless weighted), auc_a, auc_b, auc_diff, se, and log_e_a
+-- and log_e_b. The bets are not weighted, and are null unless may_bet and all scores are in [0, 1].
 create or replace macro _paired_by(source, weighted) as table
     with paired_totals as materialized (
         select * from _class_totals(source, weighted)

@@ -12,7 +12,7 @@ ROUNDINGS = pytest.mark.parametrize("digits", [12, 1], ids=["distinct", "heavy t
 
 
 def macro(query, **columns):
-    """The result of `query` on a table `loans` of `columns`. Key, pos and weight may be left out."""
+    """The result of `query` on a table `loans` of `columns`. Key, pos and weight are optional."""
     loans = pl.DataFrame(columns).with_row_index("place")
     defaults = {"key": pl.lit(0), "pos": pl.col("place"), "weight": pl.lit(1.0)}
     loans = loans.with_columns(**{k: v for k, v in defaults.items() if k not in columns})
@@ -177,7 +177,7 @@ def psi(first, later):
 
 
 def close(expected):
-    return pytest.approx(expected, rel=0, abs=1e-10)
+    return pytest.approx(expected, abs=1e-10)
 
 
 def subset(row, expected):

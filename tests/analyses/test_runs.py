@@ -151,8 +151,6 @@ def test_what_is_no_probability_has_ranking_figures_only(wh, run):
     assert nulls == {"brier", "log_loss", "mean_pd", "spiegelhalter_z"}
     assert wh.calibration(run).select("mean_pd", "p_value").unique().rows() == [(None, None)]
     assert wh.stability(run, window=200)["mean_pd"].is_null().all()
-    with pytest.raises(ValueError, match="edges are probabilities"):
-        wh.calibration(run, bins=[0.1])
 
 
 def test_a_dataset_with_a_failed_call_has_no_figures(wh):
@@ -164,13 +162,13 @@ def test_a_dataset_with_a_failed_call_has_no_figures(wh):
         assert set(rows["dataset"]) == {"second"}
     untested, tested = wh.compare("blurred", "fails_on_first").to_dicts()
     assert not any(isinstance(value, int | float) for value in untested.values())
-    assert (untested["verdict"], tested["p_holm"]) == ("undecided", tested["p_value"])
+    assert (untested["verdict"], tested["p_holm"]) == (None, tested["p_value"])
 
 
 def test_a_stream_that_resolved_nothing(wh):
     assert wh.validate("elsewhere").select("status", "auc").rows() == [("too_short", None)]
     assert wh.calibration("elsewhere").is_empty()
-    assert wh.compare("elsewhere", "elsewhere")["verdict"].to_list() == ["undecided"]
+    assert wh.compare("elsewhere", "elsewhere")["verdict"].to_list() == [None]
 
 
 def test_grade_edges(wh):

@@ -26,7 +26,9 @@ def test_weighted_validation(digits):
     rows = macro("from _validate_by(loans, 0.1, true) order by key", **columns)
     for value, row in zip(KEYS, rows.to_dicts(), strict=True):
         part = key == value
-        assert row == close({"key": value} | by_hand.validation(y[part], p[part], 0.1, weight[part]))
+        assert row == close(
+            {"key": value} | by_hand.validation(y[part], p[part], 0.1, weight[part])
+        )
     ranking = macro("from _ranking_by(loans, true) order by key", **columns)
     assert ranking.columns == ["key", "n", "n_defaults", "effective_defaults", "auc", "auc_se"]
     np.testing.assert_allclose(ranking, rows.select(ranking.columns), rtol=1e-12)
