@@ -115,6 +115,35 @@ def bin_figures(y, p, weight=None):
     }
 
 
+def approved_parts(score, approval, weight):
+    """How much of each loan is approved, when the lowest scores fill that share of the weight."""
+    parts, room = np.zeros(len(score)), approval * weight.sum()
+    for level in np.unique(score):
+        if room < 1e-12 * weight.sum():
+            break
+        tied = weight[score == level].sum()
+        parts[score == level] = 1 if tied <= room else room / tied
+        room -= tied
+    return parts
+
+
+def cutoffs(y, score, approval, weight, exposure, loss):
+    parts = approved_parts(score, approval, weight)
+    return {
+        "cutoff": score[parts > 0].max(),
+        "n_approved": parts.sum(),
+        "n_defaults": parts @ y,
+        "default_rate": np.average(y, weights=parts * weight),
+        "exposure": parts @ exposure,
+        "loss": parts @ loss,
+    }
+
+
+def herfindahl(grades, amounts, n_grades):
+    shares = np.array([amounts[grades == grade].sum() for grade in set(grades)]) / amounts.sum()
+    return 1 + np.log((shares**2).sum()) / np.log(n_grades)
+
+
 def vasicek_p_value(pd, n, n_defaults, correlation):
     """The binomial tail, averaged over the common factor."""
     threshold, common, own = special.ndtri(pd), np.sqrt(correlation), np.sqrt(1 - correlation)
