@@ -13,6 +13,8 @@ from benchmarks.harness import Row, in_new_process, side_by_side
 from pamir_sql.datasets import Dataset
 
 ROLES = {"target": "bad", "time": "opened", "id": "loan"}
+TIME_TARGET = 1 / 5
+MEMORY_TARGET = 1 / 4
 
 
 def book(n: int, *, floats: int, integers: int, texts: int, levels: int = 6) -> pl.DataFrame:
@@ -42,19 +44,16 @@ def usual_book() -> pl.DataFrame:
 class Shape:
     name: str
     make: Callable[[], pl.DataFrame]
-    suffix: str = "csv"
     dialect: dict[str, Any] = field(default_factory=dict)
-    has_target: bool = False
 
 
 SHAPES = [
-    Shape("CSV, 1M rows by 50 columns", usual_book, has_target=True),
+    Shape("CSV, 1M rows by 50 columns", usual_book),
     Shape(
-        "the same with semicolons and decimal commas",
+        "CSV, 1M rows by 50, semicolons and decimal commas",
         usual_book,
         dialect={"separator": ";", "decimal_comma": True},
     ),
-    Shape("the same as Parquet", usual_book, "parquet"),
     Shape("CSV, 50k rows by 1,000", lambda: book(50_000, floats=700, integers=197, texts=100)),
     Shape(
         "CSV, 500k rows by 50, mostly text",
@@ -66,20 +65,19 @@ SHAPES = [
 def measure() -> Iterator[Row]:
     for shape in SHAPES:
         with TemporaryDirectory() as folder:
-            yield from _measure(shape, Path(folder) / f"book.{shape.suffix}")
+            yield from _measure(shape, Path(folder) / "book.csv")
 
 
 def _measure(shape: Shape, path: Path) -> Iterator[Row]:
-    getattr(shape.make(), f"write_{shape.suffix}")(path, **shape.dialect)
-    read = getattr(pl, f"read_{shape.suffix}")
+    shape.make().write_csv(path, **shape.dialect)
     ours, theirs = side_by_side(
-        lambda: Dataset.from_file(path, **ROLES).fingerprint, lambda: read(path, **shape.dialect)
+        lambda: Dataset.from_file(path, **ROLES).fingerprint,
+        lambda: pl.read_csv(path, **shape.dialect),
     )
-    target = 1 / 3 if shape.has_target else None
-    yield Row(f"load {shape.name}", ours, f"polars.{read.__name__} alone", theirs, target)
-    if shape.has_target:
-        start = "from pamir_sql.datasets import Dataset"
-        load = f"{start}; Dataset.from_file({str(path)!r}, **{ROLES}).fingerprint"
-        added = in_new_process(load).peak_mb - in_new_process(start).peak_mb
-        size = read(path).estimated_size("mb")
-        yield Row(f"peak memory added, {shape.name}", added, "the table's size", size, target, "MB")
+    yield Row(f"load {shape.name}", ours, "polars.read_csv alone", theirs, TIME_TARGET)
+    start = "from pamir_sql.datasets import Dataset"
+    load = f"{start}; Dataset.from_file({str(path)!r}, **{ROLES}).fingerprint"
+    added = in_new_process(load).peak_mb - in_new_process(start).peak_mb
+    size = pl.read_csv(path, **shape.dialect).estimated_size("mb")
+    work = f"peak memory added, {shape.name}"
+    yield Row(work, added, "the table's size", size, MEMORY_TARGET, "MB")

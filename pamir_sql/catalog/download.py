@@ -6,9 +6,11 @@ import os
 import sys
 import zipfile
 from collections.abc import Mapping
+from concurrent.futures import Future, wait
 from contextlib import redirect_stdout
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
+from threading import Thread
 from typing import Any
 
 from pamir_sql.errors import DatasetUnavailableError
@@ -56,14 +58,9 @@ def _address(source: Mapping[str, Any]) -> str:
 
 
 def _download(source: Mapping[str, Any]) -> bytes:
-    with TemporaryDirectory(prefix="pamir-sql-") as folder:
+    with TemporaryDirectory(prefix="pamir-sql-", ignore_cleanup_errors=True) as folder:
         if source["kind"] == "kaggle":
-            handle = f"{source['locator']}/versions/{source['version']}"
-            # kagglehub talks on stdout, which is for results. Its logger binds it on import.
-            with redirect_stdout(sys.stderr):
-                import kagglehub
-
-                path = Path(kagglehub.dataset_download(handle, source["file"], output_dir=folder))
+            path = _from_kaggle(source, Path(folder))
         else:
             import pooch
 
@@ -76,6 +73,33 @@ def _download(source: Mapping[str, Any]) -> bytes:
     if member is None:
         raise FileNotFoundError(f"the zip holds no {source['file']}")
     return member
+
+
+def _from_kaggle(source: Mapping[str, Any], folder: Path) -> Path:
+    """kagglehub has no time-out, so it runs on a thread that is given up if nothing arrives."""
+    handle = f"{source['locator']}/versions/{source['version']}"
+    result: Future[str] = Future()
+
+    def download() -> None:
+        try:
+            result.set_result(
+                kagglehub.dataset_download(handle, source["file"], output_dir=str(folder))
+            )
+        except Exception as error:
+            result.set_exception(error)
+
+    # kagglehub talks on stdout, which is for results. Its logger binds it on import.
+    with redirect_stdout(sys.stderr):
+        import kagglehub
+
+        # A daemon, since Python would wait at exit for an executor's thread.
+        Thread(target=download, daemon=True).start()
+        received = 0
+        while not wait([result], timeout=_TIMEOUT_SECONDS).done:
+            before, received = received, sum(file.stat().st_size for file in folder.rglob("*"))
+            if received == before:
+                raise TimeoutError(f"nothing came from Kaggle for {_TIMEOUT_SECONDS} seconds")
+    return Path(result.result())
 
 
 def _unzip(content: bytes, name: str) -> bytes | None:

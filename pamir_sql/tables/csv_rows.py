@@ -1,139 +1,177 @@
-"""The shape of a CSV file's rows, which Polars does not check: it pads a short row with nulls."""
+"""A delimited file's bytes as rows. PyArrow parses them; `csv` looks into those that are odd."""
 
 import codecs
 import csv
 import io
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
-from typing import BinaryIO
 
-import numpy as np
-from numpy.typing import NDArray
+import polars as pl
 
 from pamir_sql.names import counted
+from pamir_sql.spelling import option
+from pamir_sql.tables.layout import is_note, word_count
 
-Content = Path | bytes
-Mask = NDArray[np.bool_]
-
-_BLOCK_BYTES = 2**18
+MAX_LINE_BYTES = 1_000_000
 _QUOTE_ADVICE = 'Put a cell that holds a separator or a quote in quotes, and write a quote as "".'
 
 
 @dataclass(frozen=True)
-class Layout:
+class Body:
+    """The rows under a header: UTF-8 `content`, less the lines to `skip`."""
+
+    source: str
+    content: bytes
+    skip: int
     separator: str
-    title_lines: int
-    header: Sequence[str]
-    sample: Sequence[Sequence[str]]
+    names: Sequence[str]
+
+    def read(
+        self, chosen: Sequence[str], numbers: Collection[str], decimal: str, missing: Sequence[str]
+    ) -> tuple[pl.DataFrame, Sequence[int], list[str]]:
+        """The `chosen` columns, the line on which each row starts, and the notes between them.
+
+        The columns in `numbers` come as floats if all their cells are plain, and else as text.
+        """
+        import pyarrow as pa
+        from pyarrow import csv as arrow_csv
+
+        content, ragged = self._requoted(), []
+
+        def skip_row(row: arrow_csv.InvalidRow) -> str:
+            ragged.append(row.actual_columns)
+            return "skip"
+
+        def parse(numbers: Collection[str]) -> pl.DataFrame:
+            types = {name: "float64" if name in numbers else "string" for name in chosen}
+            cells = arrow_csv.read_csv(
+                pa.BufferReader(content),
+                arrow_csv.ReadOptions(
+                    skip_rows=self.skip, column_names=self.names, block_size=4 * MAX_LINE_BYTES
+                ),
+                arrow_csv.ParseOptions(
+                    delimiter=self.separator,
+                    newlines_in_values=b'"' in content,
+                    ignore_empty_lines=False,
+                    invalid_row_handler=skip_row,
+                ),
+                arrow_csv.ConvertOptions(
+                    column_types=types,
+                    include_columns=chosen,
+                    null_values=missing,
+                    decimal_point=decimal,
+                    check_utf8=False,
+                ),
+            )
+            return pl.DataFrame(cells)
+
+        frame = None
+        for attempt in (numbers, ()):
+            with suppress(pa.ArrowInvalid):
+                frame = parse(attempt)
+                break
+        lines: Sequence[int] = range(self.skip + 1, content.count(b"\n") + 1)
+        notes: list[str] = []
+        # PyArrow does not count lines, and lets a quote that is left open swallow the next rows.
+        if frame is None or ragged or len(frame) != len(lines):
+            lines, notes = self._checked_lines()
+        if frame is None or len(frame) != len(lines):
+            raise ValueError(f"{self.source} cannot be split into rows. {_QUOTE_ADVICE}")
+        return frame, lines, notes
+
+    def _checked_lines(self) -> tuple[list[int], list[str]]:
+        """A row with too few or too many cells is an error, unless it is empty or a note."""
+        lines, ragged, most_words = [], [], 0
+        for line, cells in self._rows():
+            if len(cells) in (0, len(self.names)):
+                lines.append(line)
+                if any(cells[1:]):
+                    most_words = max(most_words, word_count(cells[0]))
+            elif any(map(str.strip, cells)):
+                ragged.append((line, cells))
+                if any(cells[1:]):
+                    break
+        for line, cells in ragged:
+            if any(cells[1:]) or not is_note(cells[0], most_words):
+                raise ValueError(
+                    f"{self.source}, line {line}: {counted(len(cells), 'cell')} where the header "
+                    f"has {len(self.names)}. Correct or remove the row. {_QUOTE_ADVICE}"
+                )
+        return lines, [cells[0] for _, cells in ragged]
+
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        end = self.skip
+        try:
+            for start, end, cells in records(self.content, self.separator, self.skip, strict=True):  # noqa: B007
+                yield start, cells
+        except csv.Error as error:
+            raise ValueError(
+                f"{self.source}, line {end + 1}: a quote is not closed at the end of its cell. "
+                f"{_QUOTE_ADVICE}"
+            ) from error
+
+    def _requoted(self) -> bytes:
+        """PyArrow sees no quoted cell in `1, "a, b"`, because of the space."""
+        spaced_quote = re.escape(self.separator.encode()) + b'  *"'
+        if b'"' not in self.content or not re.search(spaced_quote, self.content):
+            return self.content
+        text = io.StringIO()
+        text.write("\n" * self.skip)
+        csv.writer(text, delimiter=self.separator).writerows(cells for _, cells in self._rows())
+        return text.getvalue().encode()
 
 
-def open_bytes(content: Content) -> BinaryIO:
-    return content.open("rb") if isinstance(content, Path) else io.BytesIO(content)
+def records(
+    content: bytes, separator: str, skip: int = 0, *, strict: bool = False
+) -> Iterator[tuple[int, int, list[str]]]:
+    """Each row's first line, last line and cells."""
+    text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
+    for _ in range(skip):
+        text.readline()
+    reader = csv.reader(text, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
+    end = skip
+    for cells in reader:
+        start, end = end + 1, skip + reader.line_num
+        yield start, end, cells
 
 
-def wrong_encoding(where: str, encoding: str = "UTF-8") -> ValueError:
+def as_utf8(content: bytes, encoding: str | None, source: str) -> bytes:
+    """The text in UTF-8 with no BOM. An empty last line shows up a quote left open before it."""
+    try:
+        if encoding or not content.isascii():
+            content = content.decode(encoding or "utf-8").encode().removeprefix(codecs.BOM_UTF8)
+    except UnicodeDecodeError as error:
+        raise _wrong_encoding(source, content.count(b"\n", 0, error.start) + 1, encoding) from None
+    top = content[:MAX_LINE_BYTES]
+    if b"\0" in top.partition(b"\n")[0]:
+        raise _wrong_encoding(source, 1, encoding)
+    if top.count(b"\r") > 2 * top.count(b"\n"):
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    elif b"\r" in content:
+        # What is left of a Windows line end, after a script has added a column to each line.
+        content = re.sub(rb"\r(?=[\r,;\t|])", b"", content)
+    _refuse_long_lines(content, source)
+    return content + b"\n\n" if b'"' in content or not content.endswith(b"\n") else content
+
+
+def _wrong_encoding(source: str, line: int, encoding: str | None) -> ValueError:
     return ValueError(
-        f"{where} is not {encoding} text. Save the file as UTF-8, or name its encoding: from "
-        "Excel, that is encoding='cp1252' in western Europe and the Americas, or 'utf-16'."
+        f"{source}, line {line} is not {encoding or 'UTF-8'} text. Save the file as UTF-8, or name "
+        f"its encoding: from Excel, that is {option('encoding', 'cp1252')} in western Europe and "
+        "the Americas, or 'utf-16'."
     )
 
 
-def decode(block: bytes, first_line: int, source: str) -> str:
-    try:
-        return block.decode().removeprefix("\ufeff")
-    except UnicodeDecodeError as error:
-        line = first_line + block.count(b"\n", 0, error.start)
-        raise wrong_encoding(f"{source}, line {line}") from None
-
-
-def row_lines(content: Content, layout: Layout, source: str) -> NDArray[np.int64] | None:
-    """The line on which each row starts, or None if the file has to be `requoted` first.
-
-    A row with too few or too many cells is an error, unless it is empty.
-    """
-    starts, line = [], layout.title_lines + 1
-    separator = layout.separator.encode()
-    for block in _blocks(content, layout.title_lines):
-        if not block.isascii():
-            decode(block, line, source)
-        octets = np.frombuffer(block, np.uint8)
-        is_separator, is_break = octets == ord(separator), octets == ord("\n")
-        breaks = np.flatnonzero(is_break)
-        ends = np.arange(len(breaks))
-        if b'"' in block:
-            quoted = _quoted(octets, is_separator | is_break)
-            if quoted is None:
-                return None
-            is_separator &= ~quoted
-            ends = np.flatnonzero(~quoted[breaks])
-        bounds = np.concatenate([[0], breaks[ends] + 1])
-        lines = line + np.concatenate([[0], ends[:-1] + 1])
-        widths = np.add.reduceat(is_separator.view(np.uint8), bounds[:-1], dtype=np.uint16) + 1
-        for i in np.flatnonzero(widths != len(layout.header)):
-            is_header = lines[i] == layout.title_lines + 1
-            if not is_header and block[bounds[i] : bounds[i + 1]].strip(b' \t\r\n"' + separator):
-                raise ValueError(
-                    f"{source}, line {lines[i]}: {counted(widths[i], 'cell')} where the header has "
-                    f"{len(layout.header)}. Correct or remove the row. {_QUOTE_ADVICE}"
-                )
-        starts.append(lines)
-        line += len(breaks)
-    return np.concatenate(starts)[1:]
-
-
-def requoted(content: Content, layout: Layout, source: str) -> bytes:
-    """The file with its quotes as Polars needs them: not in `5" disk`, nor after a space."""
-    with open_bytes(content) as file:
-        lines = io.StringIO(decode(file.read(), 1, source), newline="\n")
-    text = io.StringIO()
-    text.writelines(lines.readline() for _ in range(layout.title_lines))
-    separator = layout.separator
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=True)
-    writer = csv.writer(text, delimiter=separator)
-    line = layout.title_lines + 1
-    try:
-        for cells in reader:
-            writer.writerow(cells)
-            line = layout.title_lines + reader.line_num + 1
-    except csv.Error as error:
-        raise ValueError(
-            f"{source}, line {line}: a quote is not closed at the end of its cell. {_QUOTE_ADVICE}"
-        ) from error
-    return text.getvalue().encode()
-
-
-def _quoted(octets: NDArray[np.uint8], is_boundary: Mask) -> Mask | None:
-    """Which bytes are inside quotes, or None if quotes do not enclose whole cells."""
-    is_quote = octets == ord('"')
-    # The running parity of the quotes, eight at a time.
-    parity = np.packbits(is_quote)
-    for shift in (1, 2, 4):
-        parity ^= parity >> shift
-    parity[1:] ^= np.bitwise_xor.accumulate(parity[:-1] & 1) * np.uint8(255)
-    quoted = np.unpackbits(parity, count=len(octets)).view(np.bool_)
-    bare = ~(quoted | is_quote | is_boundary | (octets == ord("\r")))
-    touching = (bare[:-1] & is_quote[1:]).any() or (is_quote[:-1] & bare[1:]).any()
-    return None if touching or quoted[-1] else quoted
-
-
-def _blocks(content: Content, title_lines: int) -> Iterator[bytes]:
-    """The file from its header on, in blocks that end with a line break outside quotes."""
-    with open_bytes(content) as file:
-        if file.read(len(codecs.BOM_UTF8)) != codecs.BOM_UTF8:
-            file.seek(0)
-        for _ in range(title_lines):
-            file.readline()
-        while block := file.read(_BLOCK_BYTES):
-            parts = [block, file.readline()]
-            quotes = _count_quotes(block) + parts[-1].count(b'"')
-            while quotes % 2 and parts[-1]:
-                parts.append(file.readline())
-                quotes += parts[-1].count(b'"')
-            block = b"".join(parts)
-            yield block if block.endswith(b"\n") else block + b"\n"
-
-
-def _count_quotes(block: bytes) -> int:
-    # Several times as fast as `bytes.count`.
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord('"'))) if b'"' in block else 0
+def _refuse_long_lines(content: bytes, source: str) -> None:
+    start = 0
+    while len(content) - start > MAX_LINE_BYTES:
+        last_break = content.rfind(b"\n", start, start + MAX_LINE_BYTES + 1)
+        if last_break < 0:
+            line = content.count(b"\n", 0, start) + 1
+            raise ValueError(
+                f"{source}, line {line} is longer than the limit of {MAX_LINE_BYTES:,} bytes. "
+                "A table has a line for each loan: export it again."
+            )
+        start = last_break + 1

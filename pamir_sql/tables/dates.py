@@ -3,30 +3,20 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import product
 
 import polars as pl
 
-from pamir_sql.tables.table import Table
+from pamir_sql.spelling import option
+from pamir_sql.tables.table import DAY_ZERO, Table
 
 _YEARS = ("%Y", "%y")
+_NAMED = ("%d-M-Y", "%d M Y", "%d/M/Y", "%dMY", "M %d, Y", "M %d Y", "M-Y", "M Y")
 _CLEAR = (
-    *(f"%Y{mark}%m{mark}%d" for mark in ("-", "/", ".", "")),
-    *(f"%Y{mark}%m" for mark in "-/"),
-    "%m/%Y",
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%Y-%m", "%Y/%m", "%m/%Y"),
     *(
-        shape.format(month=month, year=year)
-        for shape in (
-            "%d-{month}-{year}",
-            "%d {month} {year}",
-            "%d/{month}/{year}",
-            "%d{month}{year}",
-            "{month} %d, {year}",
-            "{month} %d {year}",
-            "{month}-{year}",
-            "{month} {year}",
-        )
-        for month in ("%b", "%B")
-        for year in _YEARS
+        shape.replace("Y", year).replace("M", month)
+        for shape, month, year in product(_NAMED, ("%b", "%B"), _YEARS)
     ),
 )
 # Each is one reading of 01-02-03. A column must keep to one of them.
@@ -35,7 +25,8 @@ _ORDERS = (
     [f"%m{mark}%d{mark}{year}" for mark in "/.-" for year in _YEARS],
     ["%y-%m-%d"],
 )
-_ALL = (*_CLEAR, *(day for order in _ORDERS for day in order))
+_ORDERED = tuple(day for order in _ORDERS for day in order)
+_MONTH = r"^(19|20)\d\d(0[1-9]|1[0-2])$"
 _DAY_SHAPE = re.compile(r"(?:[A-Za-z]{3,9}[ -])?\d[\w ,./-]{1,18}")
 _CLOCK = re.compile(
     r"(?P<day>.*?)(?:(?P<gap>T|,? +)\d\d?:\d\d(?P<seconds>:\d\d(?:\.\d+)?)?"
@@ -44,11 +35,14 @@ _CLOCK = re.compile(
     re.DOTALL,
 )
 
+# A column as times, and the formats that read it.
+Reading = tuple[pl.Series, list[str]]
+
 
 def are_dates(values: Sequence[str]) -> bool:
     """Whether most of the first few `values` are dates."""
     few = list(dict.fromkeys(values))[:9]
-    return 2 * sum(_format_of(value, _ALL) is not None for value in few) > len(few)
+    return 2 * sum(_format_of(value, _CLEAR + _ORDERED) is not None for value in few) > len(few)
 
 
 def parse_times(cells: pl.Series, table: Table) -> pl.Series:
@@ -60,45 +54,63 @@ def parse_times(cells: pl.Series, table: Table) -> pl.Series:
     if cells.dtype.is_float():
         cells = cells.cast(pl.String).str.strip_suffix(".0")
     cells = table.tidy(cells)
-    readings = _readings(cells, table.options.date_format)
-    if earlier := table.date_formats.get(cells.name):
-        same_order = [each for each in readings if earlier[:2] in {f[:2] for f in each[1]}]
-        readings = same_order or readings
+    readings = _readings(cells, table)
     fewest = min(times.null_count() for times, _ in readings)
     (times, formats), *rivals = (each for each in readings if each[0].null_count() == fewest)
-    table.refuse(
-        cells,
-        times.is_null() & cells.is_not_null(),
-        "is not a date" + (f" like the others ({formats[0]})" if formats else " in a known form"),
-        "Correct it, or give the column's form, such as date_format='%d/%m/%Y'.",
-    )
+    unread = times.is_null() & cells.is_not_null()
+    like = f"like the others ({formats[0]})" if formats else "in a known form"
+    table.refuse(cells, unread, f"is not a date {like}", _advice(cells.filter(unread)))
     for other, other_formats in rivals:
-        table.refuse(
-            cells,
-            times != other,
-            "can be read in two ways, and no other date settles it",
-            f"Give date_format={formats[-1]!r} or date_format={other_formats[-1]!r}.",
-        )
+        _refuse_two_ways(cells, times != other, formats[-1:] + other_formats[-1:], table)
     if formats and not rivals:
-        table.date_formats[cells.name] = formats[-1]
+        table.date_formats[cells.name] = max(formats, key=lambda form: form.startswith(_ORDERED))
     return times
 
 
-def _readings(cells: pl.Series, date_format: str | None) -> list[tuple[pl.Series, list[str]]]:
+def _advice(unread: pl.Series) -> str:
+    if re.fullmatch(r"\d{4,5}([.,]\d+)?", str(unread.first())):
+        sas, excel = (option("date_format", program) for program in DAY_ZERO)
+        return f"If it counts days, give {sas} (from 1960) or {excel} (from 1900)."
+    return f"Correct it, or give the column's form, such as {option('date_format', '%d/%m/%Y')}."
+
+
+def _refuse_two_ways(cells: pl.Series, bad: pl.Series, formats: list[str], table: Table) -> None:
+    choices = " or ".join(option("date_format", form) for form in formats)
+    problem = "can be read in two ways, and no other date settles it"
+    table.refuse(cells, bad, problem, f"Give {choices}.")
+
+
+def _readings(cells: pl.Series, table: Table) -> list[Reading]:
     """The column as read in each order of day and month that it might have."""
-    if date_format:
-        stated = _read(cells, [date_format.replace(".%f", "%.f")], stated=True)
+    if stated := table.options.date_format:
+        reading = _read_as(cells, stated)
         # It may have been meant for the book's other date column.
-        return [stated if stated[1] else _read(cells, _CLEAR)]
-    clear = _read(cells, _CLEAR)
-    if clear[0].null_count() == cells.null_count():
-        return [clear]
-    return [_read(cells, [*_CLEAR, *order]) for order in _ORDERS]
+        return [reading if reading[1] else _read(cells, _CLEAR)]
+    earlier = table.date_formats.get(cells.name, "")
+    for reading in (_read(cells, _CLEAR), *([_read_as(cells, earlier)] if earlier else [])):
+        if reading[0].count() == cells.count():
+            return [reading]
+    if cells.str.contains(_MONTH).all():
+        # 201203 may also be 2020-12-03, but 201303 may not.
+        if _parse(cells, "%y%m%d").count() == cells.count():
+            _refuse_two_ways(cells, cells.is_not_null(), ["%Y%m", "%y%m%d"], table)
+        return [_read_as(cells, "%Y%m")]
+    orders = [order for order in _ORDERS if earlier.startswith(tuple(order))] or _ORDERS
+    return [_read(cells, [*_CLEAR, *order]) for order in orders]
 
 
-def _read(
-    cells: pl.Series, days: Sequence[str], *, stated: bool = False
-) -> tuple[pl.Series, list[str]]:
+def _read_as(cells: pl.Series, form: str) -> Reading:
+    if form not in DAY_ZERO:
+        return _read(cells, [form.replace(".%f", "%.f")], stated=True)
+    days = pl.first().str.replace(",", ".").cast(pl.Float64, strict=False)
+    # Larger numbers are something else, such as 20200131, and Excel has no day 0.
+    days = pl.when(days.is_between(1 if form == "excel" else -21_914, 99_999)).then(days)
+    time = DAY_ZERO[form] + pl.duration(seconds=(days * 86_400).round().cast(pl.Int64))
+    times = cells.to_frame().select(time.alias(cells.name)).to_series()
+    return times, [form] if times.count() else []
+
+
+def _read(cells: pl.Series, days: Sequence[str], *, stated: bool = False) -> Reading:
     """Parse with one format after another, each taken from the first cells still unread."""
     times = pl.repeat(None, len(cells), dtype=pl.Datetime("us"), eager=True).alias(cells.name)
     used: list[str] = []
@@ -130,8 +142,7 @@ def _parse(cells: pl.Series, form: str) -> pl.Series:
         reason = str(error).splitlines()[0]
         raise ValueError(f"date_format {form!r} cannot be used: {reason}") from None
     # Polars lets %Y take the year 20 of 01/02/20.
-    earliest = times.slice(times.arg_min() or 0, 1)
-    return times.set(times.dt.year() < 1000, None) if (earliest.dt.year() < 1000).any() else times
+    return times.set((times.dt.year() < 1000).fill_null(False), None)
 
 
 def _format_of(value: str, days: Sequence[str]) -> str | None:

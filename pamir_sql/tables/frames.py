@@ -54,6 +54,26 @@ def read_parquet(path: Path, request: Request, source: str) -> Table:
         ) from error
 
 
+def read_sas_or_stata(path: Path, request: Request, source: str) -> Table:
+    import pandas as pd
+
+    is_stata = path.suffix.lower() == ".dta"
+    try:
+        if is_stata:
+            frame = pd.read_stata(path, order_categoricals=False)
+        else:
+            frame = pd.read_sas(
+                path, format="sas7bdat", encoding=request.options.encoding or "infer"
+            )
+    except Exception as error:  # A damaged file fails wherever pandas' parser happens to be.
+        reason = " ".join(str(error).split())[:100]
+        raise ValueError(
+            f"{source} cannot be read as a {'Stata' if is_stata else 'SAS'} file ({reason}). "
+            "Export it again, or as CSV."
+        ) from error
+    return _from_pandas(frame, request, source)
+
+
 def _from_lazy(frame: pl.LazyFrame, request: Request, source: str, levels: Levels) -> Table:
     names = column_names(frame.collect_schema(), source)
     chosen = set(request.choose(names, source))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import polars as pl
 
+from pamir_sql.spelling import option
 from pamir_sql.tables.table import Table, probe
 
 _CURRENCY = "[$€£¥₹]"
@@ -30,9 +31,9 @@ def is_number(value: str) -> bool:
     return any(pattern.match(value) for pattern in _NUMBER.values())
 
 
-def are_plain(values: Iterable[str], decimal: str) -> bool:
-    """Whether `plain_number` will do for these."""
-    return not "".join(values).strip(f"0123456789eE+-{decimal}")
+def are_plain(values: Sequence[str], decimal: str) -> bool:
+    """Whether these are numbers with no more than a sign, a `decimal` mark and an exponent."""
+    return are_numbers(values) and not "".join(values).strip(f"0123456789eE+-{decimal}")
 
 
 def are_numbers(values: Sequence[str]) -> bool:
@@ -56,7 +57,7 @@ def parse_numbers(cells: pl.Series, table: Table) -> pl.Series:
     """Text as floats. A cell that is no number is an error."""
     cells = table.tidy(cells)
     decimal = table.options.decimal or _column_mark(cells, table)
-    numbers = cells.to_frame().select(plain_number(pl.first(), decimal, strict=False)).to_series()
+    numbers = cells.to_frame().select(_plain(pl.first(), decimal)).to_series()
     dressed = numbers.is_null() & cells.is_not_null()
     if dressed.any():
         _refuse_mixed_currencies(cells, table)
@@ -65,17 +66,16 @@ def parse_numbers(cells: pl.Series, table: Table) -> pl.Series:
         cells,
         numbers.is_null() & cells.is_not_null(),
         f"is not a number with {decimal!r} as its decimal mark",
-        "Correct it, name it in missing= if it means no value, or name the column in text=.",
+        f"Correct it, name it in {option('missing')} if it means no value, or name the column in "
+        f"{option('text')}.",
     )
     return numbers
 
 
-def plain_number(text: pl.Expr, decimal: str, *, strict: bool) -> pl.Expr:
-    """Digits with a sign and a decimal mark at most, which most cells are."""
+def _plain(text: pl.Expr, decimal: str) -> pl.Expr:
     if decimal == ",":
-        # Polars' own `decimal_comma` would read 1.500 as one and a half.
-        text = text.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
-    return text.cast(pl.Float64, strict=strict)
+        text = text.str.replace_many({".": "_", ",": "."})  # 1.500 is not one and a half.
+    return text.cast(pl.Float64, strict=False)
 
 
 def _undress(cells: pl.Series, decimal: str) -> pl.Series:
@@ -86,7 +86,7 @@ def _undress(cells: pl.Series, decimal: str) -> pl.Series:
         pl.when(cell.str.contains("%", literal=True)).then(pl.lit("e-2")).otherwise(pl.lit(""))
     )
     sign = pl.when(cell.str.contains("^[^0-9]*[-(\u2212]|-$")).then(-1).otherwise(1)
-    number = sign * plain_number(digits, decimal, strict=False)
+    number = sign * _plain(digits, decimal)
     is_valid = cell.str.contains(_NUMBER[decimal].pattern)
     return cells.to_frame().select(pl.when(is_valid).then(number)).to_series()
 
@@ -101,7 +101,7 @@ def _column_mark(cells: pl.Series, table: Table) -> str:
         cells,
         point & cells.str.contains(doubtful),
         "could have decimals or be in the thousands",
-        "Say which mark is the decimal one, with decimal='.' or decimal=','.",
+        f"Say which is the decimal mark: {option('decimal', '.')} or {option('decimal', ',')}.",
     )
     return "."
 

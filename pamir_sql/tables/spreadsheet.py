@@ -1,5 +1,8 @@
 """Excel workbooks."""
 
+import re
+import zipfile
+import zlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,55 +10,87 @@ import fastexcel
 import polars as pl
 
 from pamir_sql.names import listing, plain_name
+from pamir_sql.spelling import option
+from pamir_sql.tables import layout
+from pamir_sql.tables.layout import TOP_ROWS, Header
 from pamir_sql.tables.numerals import are_numbers, decimal_mark
-from pamir_sql.tables.table import (
-    TOP_ROWS,
-    Request,
-    Table,
-    column_names,
-    header_row,
-    no_header,
-    probe,
-)
+from pamir_sql.tables.table import Request, Table, column_names, probe
+
+MAX_EMPTY_CELLS = 50_000_000
+# A cell that only has a format closes its own tag.
+_FILLED_CELL = re.compile(rb' r="([A-Z]+)(\d+)"[^>/]*><(?!/)')
 
 
-def read_spreadsheet(path: Path, request: Request) -> Table:
+def read_spreadsheet(path: Path, request: Request, source: str) -> Table:
     try:
-        return _read(fastexcel.read_excel(path), request, path.name)
-    except fastexcel.FastExcelError as error:
+        if zipfile.is_zipfile(path):
+            _refuse_stray_cells(path, source)
+        return _read(fastexcel.read_excel(path), request, source)
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
         reason = str(error).splitlines()[0]
         raise ValueError(
-            f"{path.name} cannot be read as a workbook ({reason}). Save it again as xlsx or CSV."
+            f"{source} cannot be read as a workbook ({reason}). Save it again as xlsx or CSV."
         ) from error
 
 
+def _refuse_stray_cells(path: Path, source: str) -> None:
+    """fastexcel makes room for the rectangle around a sheet's cells, and aborts if it cannot."""
+    with zipfile.ZipFile(path) as book:
+        for sheet in (name for name in book.namelist() if name.startswith("xl/worksheets/")):
+            letters, last_row, filled = set(), 0, 0
+            with book.open(sheet) as xml:
+                while block := xml.read(2**22):
+                    if cells := _FILLED_CELL.findall(block + xml.readline(2**10)):
+                        letters |= {column for column, _ in cells}
+                        last_row, filled = max(last_row, int(cells[-1][1])), filled + len(cells)
+            last_column = max(letters, key=_column_number, default=b"")
+            if last_row * _column_number(last_column) - filled > MAX_EMPTY_CELLS:
+                raise ValueError(
+                    f"{source} has a sheet that reaches column {last_column.decode()} and row "
+                    f"{last_row:,}, with more than the limit of {MAX_EMPTY_CELLS:,} empty cells. "
+                    "Delete the stray cells (Ctrl+End leads to them), or save the table as CSV."
+                )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**i for i, letter in enumerate(reversed(letters)))
+
+
 def _read(book: fastexcel.ExcelReader, request: Request, source: str) -> Table:
-    sheet, found, header = _find_sheet(book, request, source)
-    names = column_names(header, source)
+    sheet, header = _find_sheet(book, request, source)
+    names = column_names(header.cells, source)
     chosen = request.choose(names, source)
+    needed = layout.with_first(names, chosen)
 
     def load(dtype: fastexcel.DType | None) -> dict[str, pl.Series]:
         cells = book.load_sheet(
-            sheet, header_row=None, skip_rows=found + 1, schema_sample_rows=None, dtypes=dtype
-        )
-        return {n: c.alias(n) for n, c in zip(names, cells.to_polars(), strict=True) if n in chosen}
+            sheet, header_row=None, skip_rows=header.end, schema_sample_rows=None, dtypes=dtype
+        ).to_polars()
+        if cells.width > len(names):
+            raise ValueError(
+                f"{source} has {cells.width} columns, but {option('columns')} names {len(names)}."
+            )
+        return {name: cells.to_series(names.index(name)).alias(name) for name in needed}
 
     columns = load(None)
     mixed = [name for name, cells in columns.items() if _holds_numbers_as_text(cells)]
     if mixed:
         exact = load("float")
         columns |= {name: _with_all_digits(columns[name], exact[name]) for name in mixed}
-    texts = (probe(cells) for cells in columns.values() if cells.dtype == pl.String)
+    texts = (
+        probe(cells)
+        for name, cells in columns.items()
+        if name in chosen and cells.dtype == pl.String
+    )
     numerals = (value for values in texts if are_numbers(values) for value in values)
     options = replace(request.options, decimal=request.options.decimal or decimal_mark(numerals))
-    first = found + 2
-    return Table(source, names, columns, options, lambda i: f"row {first + i}", frozenset(names))
+    first = header.end + 1
+    table = Table(source, names, columns, options, lambda i: f"row {first + i}", frozenset(names))
+    return layout.filled_rows(table, chosen)
 
 
-def _find_sheet(
-    book: fastexcel.ExcelReader, request: Request, source: str
-) -> tuple[str, int, list[str]]:
-    """The one sheet that names the wanted column, and its header's row and cells."""
+def _find_sheet(book: fastexcel.ExcelReader, request: Request, source: str) -> tuple[str, Header]:
+    """The one sheet that names the wanted column, and its header."""
     sheets, asked = book.sheet_names, request.options.sheet
     if asked is not None:
         by_name = [name for name in sheets if plain_name(name) == plain_name(str(asked))]
@@ -67,25 +102,27 @@ def _find_sheet(
         sheets = (by_name or by_number)[:1]
     tops = {sheet: _top(book, sheet) for sheet in sheets}
     headers = {
-        sheet: found
+        sheet: header
         for sheet, rows in tops.items()
-        if rows and (found := header_row(rows, request)) is not None
+        if (header := layout.find_header(rows, request))
     }
     # A sheet of notes may mention the column, but not all that are wanted.
     complete = [
         sheet
-        for sheet, found in headers.items()
-        if {*map(plain_name, request.wanted)} <= {*map(plain_name, tops[sheet][found])}
+        for sheet, header in headers.items()
+        if {*map(plain_name, request.wanted)} <= {*map(plain_name, header.cells)}
     ]
     if len(complete) > 1:
         raise ValueError(
             f"{source} has the columns on more than one sheet: {listing(map(repr, complete))}. "
-            "Choose one with sheet=."
+            f"Choose one with {option('sheet')}."
         )
     if not headers:
-        raise no_header(max(tops.values(), key=len), request, source)
+        raise layout.no_header(max(tops.values(), key=len), request, source)
     sheet = next(iter(complete or headers))
-    return sheet, headers[sheet], tops[sheet][headers[sheet]]
+    if not request.wanted and not request.options.columns:
+        layout.refuse_data_as_header(tops[sheet], source)
+    return sheet, headers[sheet]
 
 
 def _top(book: fastexcel.ExcelReader, sheet: str) -> list[list[str]]:

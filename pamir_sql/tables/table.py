@@ -4,22 +4,22 @@ import codecs
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from datetime import datetime
 from typing import Any, Self
 
 import polars as pl
 
 from pamir_sql import checks
-from pamir_sql.names import as_names, counted, listing, no_such_column, plain_name, resolve
+from pamir_sql.names import as_names, counted, listing, resolve
+from pamir_sql.spelling import option
 
 # "None" is missing among numbers, but in a text column it is a level, as in "collateral: None".
 NO_TEXT = ("", "NA", "N/A", "n/a", "NULL", "null", "nan", "NaN", "#N/A", "<NA>", "NaT", "\\N")
 NO_VALUE = (*NO_TEXT, "None")
 
-# The header is looked for in this many rows.
-TOP_ROWS = 200
+# The day that each program counts its dates from.
+DAY_ZERO = {"sas": datetime(1960, 1, 1), "excel": datetime(1899, 12, 30)}
 _UNNAMED = "unnamed column "
-
-TopRows = Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,10 @@ class FileOptions:
     sheet: str | int | None = None
     text: str | Iterable[str] = ()
     missing: str | Iterable[str] = ()
+    columns: str | Iterable[str] = ()
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "columns", as_names(self.columns))
         object.__setattr__(self, "text", as_names(self.text))
         object.__setattr__(self, "missing", as_names(self.missing))
         if self.separator in ("tab", "\\t"):
@@ -48,8 +50,11 @@ class FileOptions:
             )
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"decimal must be '.' or ','; got {self.decimal!r}")
-        if self.date_format is not None and "%" not in self.date_format:
-            raise ValueError(f"date_format must be like '%d/%m/%Y'; got {self.date_format!r}")
+        if self.date_format not in (None, *DAY_ZERO) and "%" not in str(self.date_format):
+            raise ValueError(
+                f"date_format must be like '%d/%m/%Y', or 'sas' or 'excel' for day numbers; "
+                f"got {self.date_format!r}"
+            )
         try:
             codecs.lookup(self.encoding or "utf-8")
         except LookupError:
@@ -89,7 +94,7 @@ class Request:
             if name == "*" or (name.startswith("^") and name.endswith("$")):
                 raise ValueError(
                     f"{source}: Polars takes the column name {name!r} for a pattern. "
-                    "Rename the column, or name it in drop=."
+                    f"Rename the column, or name it in {option('drop')}."
                 )
         return chosen
 
@@ -154,44 +159,6 @@ class Table:
         text = pl.first().cast(pl.String).str.strip_chars()
         is_missing = text.is_in([*missing, *self.options.missing])
         return cells.to_frame().select(pl.when(~is_missing).then(text)).to_series()
-
-    def without_empty_rows(self) -> Self:
-        empty = pl.Series(dtype=pl.UInt32)
-        for i, column in enumerate(self.columns.values()):
-            cells = column.gather(empty) if i else column
-            blank = cells.is_null()
-            if cells.dtype == pl.String:
-                blank |= cells.str.strip_chars() == ""
-            empty = empty.filter(blank) if i else blank.arg_true()
-            if empty.is_empty():
-                return self
-        filled = pl.repeat(True, len(column), eager=True).scatter(empty, False)
-        return self.at(filled.arg_true())
-
-
-def header_row(rows: TopRows, request: Request) -> int | None:
-    """The first of a file's top `rows` that names the first wanted column."""
-    if not request.wanted:
-        return _fullest(rows)
-    key = plain_name(request.wanted[0])
-    naming = (i for i, row in enumerate(rows) if key in map(plain_name, row))
-    found = next(naming, None)
-    # A word that recurs below a full row is a value, such as the status "default", not a name.
-    if found is not None and _fullest(rows) < found and next(naming, None) is not None:
-        return None
-    return found
-
-
-def no_header(rows: TopRows, request: Request, source: str) -> ValueError:
-    if not any(cell.strip() for row in rows for cell in row):
-        return ValueError(f"{source} is empty. It needs a header and a row for each loan.")
-    likeliest = [cell.strip() for cell in rows[_fullest(rows)]]
-    return no_such_column(request.wanted[0], likeliest, source)
-
-
-def _fullest(rows: TopRows) -> int:
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    return filled.index(max(filled))
 
 
 def column_names(header: Iterable[object], source: str) -> list[str]:

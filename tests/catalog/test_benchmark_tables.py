@@ -14,6 +14,7 @@ from pamir_sql.catalog import (
     benchmark,
     check_id,
     dataset_info,
+    download,
     is_cached,
     list_datasets,
     load_dataset,
@@ -264,6 +265,65 @@ def test_kaggle_download_goes_through_kagglehub(made_up, monkeypatch):
     monkeypatch.setenv("PAMIR_SQL_OFFLINE", "0")
     assert len(load_dataset("bondora")) == N
     assert asked == [("marcobeyer", "bondora-p2p-loans", 387, "LoanData.csv")]
+
+
+@pytest.fixture
+def kaggle(tmp_path, monkeypatch):
+    """Points kagglehub at a server on loopback, which answers with `respond(request)`."""
+    from kagglesdk import kaggle_env
+
+    finished = threading.Event()
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.respond()
+            finished.wait(30)
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setitem(kaggle_env._env_to_endpoint, kaggle_env.KaggleEnv.PROD, address)
+        monkeypatch.setattr("kagglehub.clients.get_kaggle_credentials", lambda: None)
+        monkeypatch.setenv("KAGGLE_API_ENVIRONMENT", "PROD")
+        monkeypatch.setenv("KAGGLE_API_TOKEN", "made-up")
+        monkeypatch.setenv("PAMIR_SQL_OFFLINE", "0")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield lambda respond: setattr(Handler, "respond", respond)
+        finished.set()
+        server.shutdown()
+
+
+def answer(content, length):
+    def respond(request):
+        request.send_response(200)
+        request.send_header("Content-Type", "text/csv")
+        request.send_header("Content-Length", str(length))
+        request.end_headers()
+        request.wfile.write(content)
+
+    return respond
+
+
+def test_kaggle_download_from_a_server(made_up, kaggle):
+    raw = made_up("bondora")
+    kaggle(answer(raw, len(raw)))
+    assert len(load_dataset("bondora")) == N
+
+
+@pytest.mark.parametrize("respond", [lambda _: None, answer(b"a,b", 99)], ids=["mute", "midway"])
+def test_a_stalled_kaggle_server_is_given_up(respond, kaggle, cache, monkeypatch):
+    monkeypatch.setattr(download, "_TIMEOUT_SECONDS", 0.3)
+    kaggle(respond)
+    with pytest.raises(DatasetUnavailableError, match=r"nothing came from Kaggle.*Get LoanData"):
+        load_dataset("bondora")
+    assert not cache.exists()
+
+
+def test_a_link_to_kaggle_names_the_dataset_that_is_downloaded():
+    for info in map(dataset_info, list_datasets()):
+        if "kaggle.com" in info["homepage"]:
+            assert info["homepage"].endswith(f"/datasets/{info['source']['locator']}")
 
 
 def test_ids_and_facts():

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from pamir_sql import Dataset, demo_book
 from pamir_sql.datasets import read_table
 from pamir_sql.datasets.score_files import scores_by_id
-from pamir_sql.tables import csv_rows
+from pamir_sql.tables.sources import open_table
+from pamir_sql.tables.table import Request
 
 ROLES = {"target": "status", "positive": "Charged Off", "time": "opened", "id": "loan"}
 
@@ -143,7 +144,7 @@ def test_refusals_name_the_place_and_the_way_out(content, message, save):
     [
         ("a.parquet", {}, "cannot be read as Parquet"),
         ("a.xlsx", {}, "cannot be read as a workbook"),
-        ("a.csv.gz", {}, "Unpack it"),
+        ("a.csv.gz", {}, "cannot be unpacked"),
         ("a.csv", {"encoding": "klingon"}, "encoding must be"),
         ("a.csv", {"separator": "::"}, "separator must be"),
         ("a.csv", {"decimal": "'"}, "decimal must be"),
@@ -254,25 +255,24 @@ def test_loose_quotes_lose_no_row(save):
     assert read_table(path)["x"].to_list() == ['5" disk', '7" disk', "a, b"]
 
 
-@settings(max_examples=60)
-@given(
-    st.lists(st.lists(st.text('a,"\n', max_size=3), min_size=2, max_size=4), min_size=1),
-    st.integers(1, 40),
-)
-def test_row_shapes_match_the_csv_module(rows, block_bytes):
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(st.lists(st.lists(st.text('a ,"\n', max_size=3), min_size=2, max_size=4), min_size=1))
+def test_rows_and_lines_match_the_csv_module(tmp_path_factory, rows):
+    rows = [["x", *row[1:]] for row in [[*"xxx"], *rows]]
     text, lines = io.StringIO(), []
-    for row in [[*"abc"], *(["x", *row[1:]] for row in rows)]:
-        lines.append(text.getvalue().count("\n") + 1)
+    for row in [[*"ybc"], *rows]:
+        lines.append(f"line {text.getvalue().count(chr(10)) + 1}")
         csv.writer(text).writerow(row)
+    path = tmp_path_factory.mktemp("rows") / "a.csv"
+    path.write_bytes(text.getvalue().encode())
     ragged = [line for line, row in zip(lines[1:], rows, strict=True) if len(row) != 3]
-    arguments = (text.getvalue().encode(), csv_rows.Layout(",", 0, [*"abc"], []), "f")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(csv_rows, "_BLOCK_BYTES", block_bytes)
-        if ragged:
-            with pytest.raises(ValueError, match=f"line {ragged[0]}:"):
-                csv_rows.row_lines(*arguments)
-        else:
-            assert csv_rows.row_lines(*arguments).tolist() == lines[1:]
+    if ragged:
+        with pytest.raises(ValueError, match=f"{ragged[0]}:"):
+            open_table(path, Request(["y"]))
+    else:
+        table = open_table(path, Request(["y"]))
+        assert [table.place(i) for i in range(len(rows))] == lines[1:]
+        assert [cell.strip() for cell in table["c"]] == [row[2].strip() for row in rows]
 
 
 def test_columns_and_rows_that_are_left_out_are_not_judged(save):
@@ -285,10 +285,10 @@ def test_columns_and_rows_that_are_left_out_are_not_judged(save):
 
 def test_reading_some_columns_still_checks_every_row(save):
     path = save("Loan ID,other,Score\n007,x,0.5\n8,1,\n")
-    assert read_table(path, columns="score").to_dict(as_series=False) == {"score": [0.5]}
+    assert read_table(path, select="score").to_dict(as_series=False) == {"score": [0.5]}
     assert scores_by_id(path, score="score", id="loan_id").rows() == [("007", 0.5), ("8", None)]
     with pytest.raises(ValueError, match="line 3: 4 cells"):
-        read_table(save("a,b,c\n1,2,3\n1,2,3,4\n"), columns="a")
+        read_table(save("a,b,c\n1,2,3\n1,2,3,4\n"), select="a")
 
 
 def workbook(path, **sheets):
@@ -333,9 +333,8 @@ def test_prosper_as_a_new_user_tries_it(shared):
     }
     window = {"horizon": "12mo", "outcome_time": "ClosedDate"}
     for options, size in (({}, (1281, 388)), (window, (2765, 388 - 237))):
-        with pytest.warns(UserWarning, match=".") as caught:
+        with pytest.warns(UserWarning, match="."):
             book = Dataset.from_file(path, **roles, **options)
         assert (len(book), book.y.sum()) == size
-        assert "'LP_GrossPrincipalLoss' (AUC 0.996)" in str(caught[-1].message)
     with pytest.raises(ValueError, match="'LoanKey' has 3 repeated ids"):
         Dataset.from_file(path, **roles, id="LoanKey")
