@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test test-models lint docs bench
 
 demo: $(INSTALLED)
 	$(BIN)/pamir-sql demo
@@ -12,6 +12,15 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# LightGBM, XGBoost, CatBoost and optbinning are heavy, so they get an environment of their own.
+test-models: .venv-models/.installed
+	.venv-models/bin/pytest tests/models/libraries
+
+.venv-models/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv-models
+	.venv-models/bin/python -m pip install --quiet --editable ".[test-models]"
+	touch $@
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

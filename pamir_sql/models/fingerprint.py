@@ -9,7 +9,7 @@ import hashlib
 import sys
 import sysconfig
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import PurePath
@@ -26,6 +26,12 @@ _PLAIN = str | bytes | int | float | complex | range | PurePath | np.generic | N
 def fingerprint(model: Any) -> str:
     description = _Describer({getattr(model, "__module__", None)}).value(model)
     return hashlib.sha256(repr(description).encode()).hexdigest()[:16]
+
+
+@contextmanager
+def fingerprinted(model: Any) -> Iterator[str]:
+    """Give the fingerprint, and keep it through what the model does to itself in the block."""
+    yield fingerprint(model)
 
 
 @dataclass

@@ -1,26 +1,26 @@
 """Every form of model as a `Model`."""
 
-import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from importlib import import_module
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, Protocol
 
-import numpy as np
-
 from pamir_sql.models.baselines import fit_gbdt, fit_logistic, gbdt_baseline, logistic_baseline
+from pamir_sql.models.categories import Categories, CategoryRules, Factorised, factorise
 from pamir_sql.models.description import Param, params_of, versions_of
 from pamir_sql.models.encoding import Encoded
+from pamir_sql.models.estimators import category_rules, fit_estimator
+from pamir_sql.models.functions import FitFn, as_fit_fn
 from pamir_sql.protocols.refits import Labels, Positions
 
 if TYPE_CHECKING:
     import polars as pl
 
-Categories = Mapping[str, tuple[str, ...] | None]
+    from pamir_sql.models.frames import Select
+
 Scorer = Callable[[Positions], Any]
-FitFn = Callable[[Callable[[], Any], Labels], Callable[[Any], Any]]
 
 
 class Learner(Protocol):
@@ -77,25 +77,35 @@ class _BaselineLearner:
 @dataclass
 class _UserLearner:
     fit_fn: FitFn
+    rules: CategoryRules
     frame: str
     features: "pl.DataFrame"
     categories: Categories
 
     @cached_property
-    def _select(self) -> Callable[[Positions], Any]:
+    def _select(self) -> "Select":
         from pamir_sql.models.frames import FRAMES
 
         return FRAMES[self.frame](self.features)
 
+    @cached_property
+    def _factorised(self) -> list[Factorised]:
+        return factorise(self.features, self.categories, self.rules)
+
     def load(self) -> None:
-        self._select(slice(0, 0))
+        self._frames_for(slice(0, 0))(slice(0, 0))
 
     def fit(self, train: Positions, y: Labels) -> Scorer:
-        scorer = self.fit_fn(partial(self._select, train), y)
-        return lambda rows: scorer(self._select(rows))
+        select = self._frames_for(train)
+        scorer = self.fit_fn(partial(select, train), y)
+        return lambda rows: scorer(select(rows))
+
+    def _frames_for(self, train: Positions) -> Callable[[Positions], Any]:
+        categories = [column.fitted_on(train, self.rules) for column in self._factorised]
+        return lambda rows: self._select(rows, categories)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.fit_fn, self.frame, self.features, self.categories)
+        return type(self), (self.fit_fn, self.rules, self.frame, self.features, self.categories)
 
 
 _BASELINES = {
@@ -120,53 +130,21 @@ def as_model(source: Any, frame: str) -> Model:
             )
     if isinstance(source, type):
         raise ValueError(f"model must be an instance, not a class: pass {source.__name__}()")
-    adapter: Callable[..., Any]
-    if hasattr(source, "fit"):
+    fit_fn: FitFn
+    if is_estimator := hasattr(source, "fit"):
         _check_estimator(source)
-        adapter = _fit_estimator
+        fit_fn, rules = partial(fit_estimator, source), category_rules(source)
     else:
-        adapter = _fit_then_score if _is_fit_fn(source) else _predict_at_once
-    learner = partial(_UserLearner, partial(adapter, source), frame)
+        fit_fn, rules = as_fit_fn(source), CategoryRules()
     return Model(
         _name_of(source),
         source,
-        learner,
+        partial(_UserLearner, fit_fn, rules, frame),
         "pandas",
-        is_pure=adapter is _fit_estimator,
+        is_pure=is_estimator,
         params=params_of(source),
         versions=versions_of(source),
     )
-
-
-def _predict_at_once(predict_fn: Any, X_train: Callable[[], Any], y: Labels) -> Any:
-    # A probe calls again, and must not get what the first call wrote into.
-    return lambda X_test: predict_fn(X_train(), y.copy(), X_test)
-
-
-def _fit_then_score(fit_fn: Any, X_train: Callable[[], Any], y: Labels) -> Any:
-    scorer = fit_fn(X_train(), y)
-    if not callable(scorer):
-        raise TypeError(
-            "a model of two arguments must return a function that scores rows; "
-            f"got {type(scorer).__name__}"
-        )
-    return scorer
-
-
-def _fit_estimator(template: Any, X_train: Callable[[], Any], y: Labels) -> Any:
-    from sklearn.base import clone
-
-    estimator = clone(template, safe=False)
-    estimator.fit(X_train(), y)
-    if not hasattr(estimator, "predict_proba"):
-        return estimator.decision_function
-    default_class = list(getattr(estimator, "classes_", (0, 1))).index(1)
-
-    def score(X: Any) -> Any:
-        probabilities = np.asarray(estimator.predict_proba(X))
-        return probabilities[:, default_class] if probabilities.ndim == 2 else probabilities
-
-    return score
 
 
 def _check_estimator(estimator: Any) -> None:
@@ -174,31 +152,6 @@ def _check_estimator(estimator: Any) -> None:
         raise ValueError(
             f"model {_name_of(estimator)} has neither predict_proba nor decision_function"
         )
-
-
-def _is_fit_fn(source: Any) -> bool:
-    """Tell `fit_fn(X, y)` from `predict_fn(X, y, X_test)`, and refuse anything else."""
-    if callable(source):
-        signature = inspect.signature(source)
-        # A third argument may be optional: `X_test=None` or `*args`, but not `C=1.0`.
-        third = "".join(str(p).lower() for p in [*signature.parameters.values()][2:3])
-        takes_any = any(p.kind is p.VAR_POSITIONAL for p in signature.parameters.values())
-        if _takes(signature, 2) and not (takes_any or third.startswith(("x_", "xt", "test"))):
-            return True
-        if _takes(signature, 3):
-            return False
-    raise ValueError(
-        "model must be 'logistic', 'gbdt', a scikit-learn style estimator, "
-        f"predict_fn(X_train, y_train, X_test) or fit_fn(X_train, y_train); got {source!r}"
-    )
-
-
-def _takes(signature: inspect.Signature, arguments: int) -> bool:
-    try:
-        signature.bind(*range(arguments))
-    except TypeError:
-        return False
-    return True
 
 
 def _name_of(source: Any) -> str:

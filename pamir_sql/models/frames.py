@@ -6,26 +6,50 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from pamir_sql.models.categories import MISSING, Category
 from pamir_sql.protocols.refits import Positions
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Select = Callable[[Positions], Any]
+Select = Callable[[Positions, list[Category]], Any]
 
 
 def _as_pandas(features: pl.DataFrame) -> Select:
+    import pandas as pd
+
     table = _read_only_pandas(features)
-    return lambda rows: table.iloc[rows]
+
+    def select(rows: Positions, categories: list[Category]) -> pd.DataFrame:
+        frame = table.iloc[rows]
+        for category in categories:
+            dtype = pd.CategoricalDtype(
+                pd.Index(category.levels.to_pandas()).rename(None), category.is_ordered
+            )
+            frame[category.levels.name] = pd.Categorical.from_codes(
+                category.codes(rows), dtype=dtype
+            )
+        return frame
+
+    return select
 
 
 def _as_polars(features: pl.DataFrame) -> Select:
-    return lambda rows: features[rows]
+    def as_enum(category: Category, rows: Positions) -> pl.Series:
+        levels = category.levels
+        if levels.dtype == pl.String:  # Polars has no categories of numbers.
+            levels = levels.cast(pl.Enum(levels))
+        return levels.gather(pl.Series(category.codes(rows)).replace(MISSING, None))
+
+    return lambda rows, categories: features[rows].with_columns(
+        as_enum(category, rows) for category in categories
+    )
 
 
 def _as_numpy(features: pl.DataFrame) -> Select:
+    """An array has no categories, so they stay text."""
     table = _read_only_pandas(features.cast({pl.Boolean: pl.Float64})).to_numpy()
-    return lambda rows: table[rows].copy()
+    return lambda rows, categories: table[rows].copy()
 
 
 FRAMES: dict[str, Callable[[pl.DataFrame], Select]] = {
