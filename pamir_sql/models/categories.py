@@ -58,6 +58,8 @@ class Factorised:
 
     @classmethod
     def of(cls, column: "pl.Series", order: tuple[str, ...] | None) -> Self:
+        import polars as pl
+
         levels = column.drop_nulls().unique().sort()
         if order is not None:
             # The order is spelt as text, also where the levels are numbers.
