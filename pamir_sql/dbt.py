@@ -30,12 +30,8 @@ def run(*arguments: str, warehouse: str | os.PathLike[str] | History | None = No
 
 
 def settle(store: Store) -> None:
-    """Refuse what is no warehouse file; else land its waiting batches and mark its dead runs."""
-    if store.in_memory:
-        raise ValueError("dbt needs a warehouse in a file, not one in memory")
-    with store.reading():
-        pass
-    with store.writing():
+    """Refuse what dbt could not open; else land the waiting batches and mark the dead runs."""
+    with store.writing_alone("dbt"):
         pass
 
 

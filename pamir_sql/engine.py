@@ -31,6 +31,11 @@ def quote(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def literal(text: str) -> str:
+    """`text` as an SQL string, for the few statements that take no parameters."""
+    return "'" + text.replace("'", "''") + "'"
+
+
 def sql_files(*folders: str) -> list[Path]:
     """The files of these folders of `sql/`. Their numbers give the order in which they must run."""
     files = [path for folder in folders for path in (SQL_ROOT / folder).glob("*.sql")]

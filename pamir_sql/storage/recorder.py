@@ -7,13 +7,14 @@ the next takes an hour, batches land in order, and Ctrl-C never falls inside a w
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from pamir_sql import engine
 from pamir_sql.errors import WarehouseBusyError, WarehouseError
 from pamir_sql.protocols.refits import Call, Labels
-from pamir_sql.storage import records, store
-from pamir_sql.storage.batches import Batch, Record
+from pamir_sql.storage import batches, records, store
+from pamir_sql.storage.batches import Batch, Record, StrayBatchError
 from pamir_sql.storage.connections import HeldHereError
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ class Recorder:
         self.is_resumable = False
         self._store, self._lock, self._keep = warehouse, lock, keep
         self._unwritten = _Unwritten()
+        self._batches_set_aside: list[str] = []
         self._changed = threading.Condition()
         self._ending: str | None = None
         self._failure: BaseException | None = None
@@ -55,7 +57,7 @@ class Recorder:
 
     def wait_until_started(self) -> None:
         """A warehouse that cannot work says so here, before any fitting."""
-        self._opened.wait()
+        _wait_for(self._opened)
         self._raise_any_failure()
 
     def add(self, dataset: str, y: Labels, calls: list[Call], *, is_last: bool) -> None:
@@ -86,7 +88,7 @@ class Recorder:
             self._ending = status
             self._changed.notify_all()
         if self._thread and self._thread.ident:
-            self._closed.wait()
+            _wait_for(self._closed)
         else:
             self._let_go()
 
@@ -141,29 +143,42 @@ class Recorder:
         """Only a direct write ends a run: one that waited on disk would leave nothing to resume."""
         deadline = time.monotonic() + store.PATIENCE
         while self._ending == "finished":
-            busy = self._write(self._take_unwritten(), if_direct=[records.status("finished")])
+            busy = self._write(self._take_unwritten(), finish=True)
             if busy is None:
                 self.is_resumable = False
                 return
             if time.monotonic() > deadline:
                 raise busy
 
-    def _write(
-        self, facts: list[Record], if_direct: list[Record] | None = None
-    ) -> WarehouseBusyError | None:
+    def _write(self, facts: list[Record], *, finish: bool = False) -> WarehouseBusyError | None:
         """Land `facts`, or set them aside and say who is in the way."""
         batch = Batch(self.run_id, facts)
         try:
-            with self._store.writing(_BRIEF_PATIENCE) as connection:
-                Batch(self.run_id, facts + (if_direct or []), batch.batch_id).land(connection)
+            with self._store.writing(_BRIEF_PATIENCE, create=False) as connection:
+                n_lost = self._count_lost_batches(connection) if finish else 0
+                ending = [records.status("finished")] if finish and not n_lost else []
+                replace(batch, records=facts + ending).land(connection, is_late=True)
         except WarehouseBusyError as busy:
             self._set_aside(batch)
             return busy
-        except WarehouseError:
+        except WarehouseError as error:
             with suppress(WarehouseError):
                 self._set_aside(batch)
+            if isinstance(error, StrayBatchError):
+                raise WarehouseError(
+                    f"{self._store.path} does not hold the start of run {self.run_id}: the file "
+                    "was replaced, or the run's first batch was lost while it waited"
+                ) from None
             raise
+        if n_lost:
+            raise WarehouseError(
+                f"run {self.run_id} cannot finish: {n_lost} of its batches went missing or got "
+                f"damaged while waiting. See that nothing else touches {self._store.folder}"
+            )
         return None
+
+    def _count_lost_batches(self, connection: engine.Connection) -> int:
+        return sum(not batches.has_landed(connection, batch) for batch in self._batches_set_aside)
 
     def _take_unwritten(self) -> list[Record]:
         with self._changed:
@@ -179,6 +194,7 @@ class Recorder:
         if batch.records:
             with self._store.explaining_failures():
                 batch.set_aside(self._store.folder)
+            self._batches_set_aside.append(batch.batch_id)
 
     def _hold_lock(self) -> None:
         with self._store.explaining_failures():
@@ -187,3 +203,9 @@ class Recorder:
     def _let_go(self) -> None:
         if self._lock:
             self._store.let_go(self._lock)
+
+
+def _wait_for(event: threading.Event) -> None:
+    # On Windows, Ctrl-C is only noticed between waits.
+    while not event.wait(0.2):
+        pass

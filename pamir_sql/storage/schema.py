@@ -6,6 +6,7 @@ again whenever their text has changed.
 
 import hashlib
 import os
+import re
 import uuid
 from contextlib import closing
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ import duckdb
 
 from pamir_sql import engine
 from pamir_sql.errors import WarehouseError
-from pamir_sql.storage.connections import not_a_warehouse
+from pamir_sql.storage.connections import log_of, not_a_warehouse, refuse_odd_path
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,8 @@ class Format:
 
 @cache
 def current() -> Format:
-    text = "".join(path.read_text(encoding="utf-8") for path in _definitions())
-    digest = hashlib.sha256((text + engine.statement("maintain/comments")).encode()).hexdigest()
+    text = _text_of_definitions() + engine.statement("maintain/comments")
+    digest = hashlib.sha256(text.encode()).hexdigest()
     return Format(len(engine.sql_files("migrations")), digest)
 
 
@@ -51,30 +52,56 @@ def format_of(connection: engine.Connection, path: Path) -> Format:
     return found
 
 
-def upgrade(connection: engine.Connection, found: Format) -> None:
-    for version, path in enumerate(engine.sql_files("migrations"), start=1):
-        if version > found.version:
-            with engine.transaction(connection):
-                engine.execute(connection, path.read_text(encoding="utf-8"))
+def upgrade(connection: engine.Connection, found: Format, path: Path) -> None:
+    """In one transaction, so that a crash leaves the file as it was or wholly up to date."""
+    if found == current():
+        return
+    with engine.transaction(connection):
+        _drop_definitions(connection, found, path)
+        for version, file in enumerate(engine.sql_files("migrations"), start=1):
+            if version > found.version:
+                engine.install(connection, [file])
                 applied = {"version": version, "applied_at": utc_now()}
                 engine.script(connection, "maintain/migrated", applied)
-    if found != current():
-        with engine.transaction(connection):
-            engine.install(connection, _definitions())
-            [(comments,)] = engine.rows(connection, engine.statement("maintain/comments"))
-            engine.execute(connection, comments)
-            engine.script(connection, "maintain/defined", {"digest": current().digest})
+        engine.install(connection, _definitions())
+        [(comments,)] = engine.rows(connection, engine.statement("maintain/comments"))
+        engine.execute(connection, comments)
+        defined = {"digest": current().digest, "names": _defined_names()}
+        engine.script(connection, "maintain/defined", defined)
+
+
+def _drop_definitions(connection: engine.Connection, found: Format, path: Path) -> None:
+    """Drop the macros and views that pamir-sql installed, and make sure not to replace a user's."""
+    if found.version == 0:
+        return
+    engine.script(connection, "maintain/format_1_names", {})
+    objects = engine.rows(connection, engine.statement("maintain/named_objects"))
+    needed = set(_defined_names())
+    for kind, name, entry, is_ours in objects:
+        if is_ours:
+            engine.execute(connection, f"drop {kind} {engine.quote(name)}")
+        elif entry in needed:
+            raise WarehouseError(
+                f"{path} has a {kind} of your own named {name}, and this pamir-sql needs that "
+                "name. Give yours another in DuckDB; the file was left as it was"
+            )
 
 
 def create(path: Path) -> None:
     """Build the file aside and link it in: it is never seen half made, nor put over another."""
+    refuse_odd_path(path, write=True)
+    if log_of(path).exists() and not path.exists():
+        raise WarehouseError(
+            f"{log_of(path)} holds the last writes of a warehouse that is no longer beside it. "
+            "Move and rename it with that file, or delete it if that file was deleted"
+        )
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.duckdb")
     try:
         with closing(
             duckdb.connect(draft, config={"storage_compatibility_version": "v1.4.0"})
         ) as connection:
-            upgrade(connection, Format(0, None))
+            upgrade(connection, Format(0, None), path)
             engine.execute(connection, "checkpoint")
         try:
             os.link(draft, path)
@@ -88,6 +115,16 @@ def create(path: Path) -> None:
 
 def _definitions() -> list[Path]:
     return [*engine.sql_files("formulas"), *engine.sql_files("views", "analyses")]
+
+
+def _text_of_definitions() -> str:
+    return "".join(path.read_text(encoding="utf-8") for path in _definitions())
+
+
+def _defined_names() -> list[str]:
+    """Each as `view runs` or `macro auc`: a view and a macro may share a name."""
+    found = re.findall(r'^create or replace (macro|view) "?(\w+)', _text_of_definitions(), re.M)
+    return [f"{kind} {name}" for kind, name in found]
 
 
 def utc_now() -> str:

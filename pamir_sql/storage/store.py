@@ -13,7 +13,7 @@ import duckdb
 
 from pamir_sql import engine
 from pamir_sql.errors import WarehouseError
-from pamir_sql.storage import batches, schema
+from pamir_sql.storage import batches, compaction, schema
 from pamir_sql.storage.connections import FileConnector, MemoryConnector, not_a_warehouse
 
 if TYPE_CHECKING:
@@ -71,22 +71,43 @@ class Store:
             yield connection
 
     @contextmanager
-    def writing(self, patience: float | None = None) -> Iterator[engine.Connection]:
-        """The one writer, once waiting batches have landed and dead runs are marked."""
+    def writing(
+        self, patience: float | None = None, *, create: bool = True, alone: bool = False
+    ) -> Iterator[engine.Connection]:
+        """The one writer, once waiting batches have landed and dead runs are marked.
+
+        With `alone`, a connection that this process has open is refused instead of joined.
+        """
         patience = PATIENCE if patience is None else patience
         with self.explaining_failures():
-            if not self.exists():
+            if create and not self.exists():
                 schema.create(self.path)
             elif not self._is_known:
                 # Opening a stranger's database for writing could already change it.
                 with self._connector.open(write=False, patience=patience) as connection:
                     schema.format_of(connection, self.path)
             self._is_known = True
-            with self._connector.open(write=True, patience=patience) as connection:
-                schema.upgrade(connection, schema.format_of(connection, self.path))
+            with self._connector.open(write=True, patience=patience, alone=alone) as connection:
+                schema.upgrade(connection, schema.format_of(connection, self.path), self.path)
                 batches.take_in(connection, self.folder)
                 self._mark_dead_runs(connection)
                 yield connection
+
+    @contextmanager
+    def writing_alone(self, purpose: str) -> Iterator[engine.Connection]:
+        """The writer of an existing file that nothing else in this process has open."""
+        if self.in_memory:
+            raise ValueError(f"{purpose} needs a warehouse in a file, not one in memory")
+        with self.reading():
+            pass
+        with self.writing(create=False, alone=True) as connection:
+            yield connection
+
+    def compact(self) -> compaction.Sizes:
+        """Rewrite the file, so that nothing that was deleted is left in it or beside it."""
+        with self.writing_alone("compact") as connection:
+            self._remove_leftovers()
+            return compaction.rewrite(connection, self.path)
 
     @contextmanager
     def explaining_failures(self) -> Iterator[None]:
@@ -119,3 +140,14 @@ class Store:
                 batches.take_in(connection, self.folder)
                 engine.script(connection, "maintain/died", {"run_id": run_id})
                 self.let_go(lock)
+
+    def _remove_leftovers(self) -> None:
+        """What crashes leave behind may hold loans too."""
+        for rejected in self.folder.glob(f"*{batches.REJECTED}"):
+            rejected.unlink()
+        for draft in self.folder.glob(f"*{batches.DRAFT}"):
+            if lock := self.claim(draft.stem):
+                draft.unlink(missing_ok=True)
+                self.let_go(lock)
+        for spilled in Path(f"{self.path}.tmp").glob("duckdb_temp_*"):
+            spilled.unlink()

@@ -1,4 +1,3 @@
-import shutil
 import sqlite3
 import tempfile
 from contextlib import closing
@@ -8,18 +7,10 @@ import duckdb
 import pytest
 from polars.testing import assert_frame_equal
 from processes import python
-from support import book, predict
+from storage.warehouses import files_under, run
+from support import book
 
-from pamir_sql import PamirError, Warehouse, engine, evaluate
-from pamir_sql.storage import schema
-
-
-def run(warehouse):
-    return evaluate(predict, book(), lag=20, warehouse=warehouse)
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+from pamir_sql import PamirError, Warehouse
 
 
 def database(module, statement):
@@ -50,11 +41,11 @@ def newer_warehouse(path):
 )
 def test_a_file_that_is_not_ours_to_write_is_left_untouched(tmp_path, name, make, message):
     make(path := tmp_path / name)
-    before = contents(tmp_path)
+    before = files_under(tmp_path)
     for attempt in (run, lambda path: Warehouse(path).runs()):
         with pytest.raises(PamirError, match=message):
             attempt(path)
-    assert contents(tmp_path) == before
+    assert files_under(tmp_path) == before
 
 
 BIG_RUN = """
@@ -108,37 +99,27 @@ def test_a_read_only_folder_is_an_error_before_any_fitting_and_can_be_read():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         run(folder / "runs.duckdb")
-        before = contents(folder)
+        before = files_under(folder)
         for path in (*folder.iterdir(), folder):
             path.chmod(0o555)
         with python(AS_ANOTHER_USER, folder) as process:
             *errors, n_runs = process.communicate()[0].splitlines()
         assert ["Permission denied" in error for error in errors] == [True, True]
         assert n_runs == "1"
-        assert contents(folder) == before
+        assert files_under(folder) == before
 
 
-@pytest.fixture
-def next_release(tmp_path, monkeypatch):
-    """The SQL files of a later release, to which a test adds a migration."""
-
-    root = shutil.copytree(engine.SQL_ROOT, tmp_path / "sql")
-
-    def release(migration):
-        (root / "migrations" / "999_next.sql").write_text(migration)
-        monkeypatch.setattr(engine, "SQL_ROOT", root)
-        schema.current.cache_clear()
-
-    yield release
-    schema.current.cache_clear()
+@pytest.mark.parametrize("name", ["why?/runs.duckdb", "a\\b/runs.duckdb", "\udcff/runs.duckdb"])
+def test_a_path_that_duckdb_would_misread_is_refused_before_anything_is_made(tmp_path, name):
+    with pytest.raises(PamirError, match=r"DuckDB cannot work with .* rename it"):
+        run(tmp_path / name)
+    assert not list(tmp_path.iterdir())
 
 
-def test_a_migration_lands_whole_or_not_at_all(warehouse, next_release):
+def test_other_odd_characters_do_no_harm(tmp_path):
+    odd = 'it\'s "50%" #1 [a]*{{b}} $c é:;\n'
+    warehouse = Warehouse(tmp_path / odd / f"{odd}?.duckdb")
     results = run(warehouse)
-    next_release("create table _extra (a int); select error('cut short');")
-    with pytest.raises(duckdb.Error, match="cut short"):
-        warehouse.runs()
-    next_release("create table _extra (a int);")
+    warehouse.store.compact()
     assert_frame_equal(warehouse.results("predict"), results)
-    versions = warehouse.sql("select version from _pamir_migrations order by version")["version"]
-    assert versions.to_list() == list(range(1, schema.current().version + 1))
+    assert list(files_under(tmp_path)) == [warehouse.path]

@@ -6,9 +6,10 @@ import duckdb
 import pytest
 from polars.testing import assert_frame_equal
 from processes import holding, python
-from support import book, predict
+from storage.warehouses import run
+from support import predict
 
-from pamir_sql import PamirError, Warehouse, evaluate
+from pamir_sql import PamirError, Warehouse
 from pamir_sql.storage import connections, store
 
 RUN = """
@@ -22,10 +23,6 @@ model = lambda *split: time.sleep(0.03) or predict(*split)
 print(flush=True); input()
 evaluate(model, book(), lag=20, k_refit=3, warehouse=sys.argv[1])
 """
-
-
-def run(warehouse, model=predict, **options):
-    return evaluate(model, book(), lag=20, k_refit=3, warehouse=warehouse, **options)
 
 
 def assert_all_whole(warehouse, n_runs):

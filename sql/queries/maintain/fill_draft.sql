@@ -1,0 +1,5 @@
+copy from database {old} to {new};  -- noqa: PRS
+
+checkpoint {new};
+
+detach {new};

@@ -1,0 +1,2 @@
+select 1 from _runs
+where run_id = $run_id;
