@@ -1,3 +1,4 @@
+-- This ranks on its own, because the sort of _placed_halves would have to be repeated for each row.
 -- Each row adds its pairs with the earlier rows of the other class. Ranking it among all earlier
 -- rows, less the same among its own class, counts those below it with no self-join.
 create or replace macro cumulative_auc(source) as table

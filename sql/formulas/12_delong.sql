@@ -15,19 +15,29 @@ create or replace macro _separation_by(source, weighted) as table
         select * from _class_totals(source, weighted)
     ),
 
+    separation_halves as (
+        select id, score, side, mass, square from _halves(source, 'separation_totals')
+    ),
+
+    separation_defaults as (
+        select *, _mass_so_far(mass, true, weighted) / 2 as defaults_upto
+        from _placed_halves('separation_halves', weighted)
+        where side != 0
+    ),
+
     -- One row per score that a default has. The repaid loans between two such steps share one
     -- placement, so the steps are all that any figure needs.
     separation_steps as (
         select
             id,
-            sum(mass) as defaults,
-            sum(square) as default_squares,
+            sum(_mass(mass, weighted)) / 2 as defaults,
+            sum(_mass(square, weighted)) / 2 as default_squares,
             max(defaults_upto) as defaults_upto,
             min(repaid_below) as repaid_under,
             max(repaid_below) as repaid_upto,
             min(squares_below) as squares_under,
             max(squares_below) as squares_upto
-        from _placed_defaults(source, 'separation_totals', weighted)
+        from separation_defaults
         group by id, score
     ),
 
@@ -101,7 +111,7 @@ create or replace macro _ranking_by(source, weighted) as table
     select * exclude (ks, average_precision) from _separation_by(source, weighted);
 
 create or replace macro auc_se_by(source) as table
-    with ranking_rows as not materialized (select * from _scored_rows(source))
+    with ranking_rows as materialized (select * from _scored_rows(source))
 
     select key, n, n_defaults, auc, auc_se from _separation_by('ranking_rows', false);
 

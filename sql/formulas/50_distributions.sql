@@ -86,16 +86,21 @@ exp(
     1::double
 );
 
+-- Above the mean it is one less the lower tail of the mirrored distribution.
 create or replace macro beta_cdf(x, a, b) as
 list_transform(
-    [struct_pack(point := x::double, p := a::double, q := b::double)],
-    lambda s: case
+    [
+        case
+            when x < (a + 1) / (a + b + 2)
+                then struct_pack(mirrored := 0, point := x::double, p := a::double, q := b::double)
+            else struct_pack(mirrored := 1, point := 1 - x::double, p := b::double, q := a::double)
+        end
+    ],
+    lambda s: abs(s.mirrored - case
         when s.point + s.p + s.q is null then null
         when s.point <= 0 then 0
-        when s.point >= 1 then 1
-        when s.point < (s.p + 1) / (s.p + s.q + 2) then _beta_lower_tail(s.point, s.p, s.q)
-        else 1 - _beta_lower_tail(1 - s.point, s.q, s.p)
-    end
+        else _beta_lower_tail(s.point, s.p, s.q)
+    end)
 )[1];
 
 comment on macro normal_p_value is 'Two-sided p-value of a standard normal statistic.';

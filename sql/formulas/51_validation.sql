@@ -11,16 +11,15 @@ create or replace macro _pd_rows(source) as table
 -- effective_defaults. All are weighted but the counts and spiegelhalter_z.
 create or replace macro _validate_by(source, alpha, weighted) as table
     with validate_rows as (
-        select key, y, _as_pd(score) as pd, case when weighted then weight else 1 end::double as w
-        from query_table(source)
+        select key, y, _as_pd(score) as pd, _mass(weight, weighted) as w from query_table(source)
     ),
 
     validate_totals as (
         select
             key,
             count(pd) = count(*) as is_pd,
-            nullif(fsum(w), 0) as total,
-            fsum(w * y) / total as default_rate,
+            case when weighted then nullif(fsum(w), 0) else count(*) end as total,
+            case when weighted then fsum(w * y) else sum(y) end / total as default_rate,
             case when is_pd then fsum(w * squared_error(y, pd)) / total end as brier,
             case when is_pd then fsum(w * log_loss(y, pd)) / total end as log_loss,
             case when is_pd then fsum(w * pd) / total end as mean_pd,
@@ -51,7 +50,7 @@ create or replace macro _validate_by(source, alpha, weighted) as table
     inner join validate_totals as t on r.key is not distinct from t.key;
 
 create or replace macro validate_by(source, alpha := 0.05) as table
-    with validate_loans as not materialized (select * from _scored_rows(source))
+    with validate_loans as materialized (select * from _scored_rows(source))
 
     select
         * exclude (effective_defaults, gini_low, gini_high, average_precision),

@@ -30,12 +30,25 @@ create or replace macro _tested_bins(sums, correlation) as table
         group by key, bin
     ),
 
-    tested_pds as (
-        select
-            *,
-            bool_and(score_low >= 0 and score_high <= 1) over (partition by key) as is_pd,
-            case when is_pd then plain_pd end as tested_pd
+    -- Not a window, which hands each key's bins on apart: the tests cost much the same for one
+    -- row as for a thousand.
+    tested_keys as (
+        select key, min(score_low) >= 0 and max(score_high) <= 1 as is_pd
         from tested_bins
+        group by key
+    ),
+
+    tested_pds as (
+        select b.*, k.is_pd, case when k.is_pd then b.plain_pd end as tested_pd
+        from tested_bins as b
+        inner join tested_keys as k on b.key is not distinct from k.key
+    ),
+
+    tested_alone as (select *, null::double as p_correlated from tested_pds),
+
+    tested_together as (
+        select *, vasicek_p_value(tested_pd, n, n_defaults, correlation) as p_correlated
+        from tested_pds
     )
 
     select
@@ -43,14 +56,17 @@ create or replace macro _tested_bins(sums, correlation) as table
         case when is_pd then mean_pd end as mean_pd,
         default_rate,
         jeffreys_p_value(tested_pd, n, n_defaults) as p_value,
-        vasicek_p_value(tested_pd, n, n_defaults, correlation) as p_correlated
-    from tested_pds;
+        p_correlated
+    -- Only the step that is named gets bound, and the one-factor test takes long to bind.
+    from query_table(case when correlation is null then 'tested_alone' else 'tested_together' end);
 
 -- Takes key, bin (of any type; null is a bin too), y, score and weight. Gives key, bin, score_low,
 -- score_high, n, n_defaults, mean_pd, default_rate, p_value and p_correlated. The two rates are
 -- weighted; the tests count loans. Those of probabilities need all of a key's scores in [0, 1].
 create or replace macro _bin_figures(source, weighted, correlation) as table
-    with figures_sums as (select * from _bin_sums(source, weighted))
+    with figures_rows as (select key, bin, y, score, weight from query_table(source)),
+
+    figures_sums as (select * from _bin_sums('figures_rows', weighted))
 
     select * from _tested_bins('figures_sums', correlation);
 
@@ -141,7 +157,7 @@ create or replace macro _calibration_by(source, bins, edges, weighted, correlati
 create or replace macro calibration_by(
     source, bins := 10, edges := null, correlation := null
 ) as table
-    with calibration_rows as not materialized (select * from _scored_rows(source))
+    with calibration_rows as materialized (select * from _scored_rows(source))
 
     select * from _calibration_by('calibration_rows', bins, edges, false, correlation);
 

@@ -12,13 +12,13 @@ create or replace macro brier_bets(source) as table
             key, pos,
             squared_error(y, _as_pd(score_b)) - squared_error(y, _as_pd(score_a)) as d
         from query_table(source)
-        where d is not null
     ),
 
-    -- The sums run down one sorted table, as in _placed_defaults. A closing row takes each key's
+    -- The sums run down one sorted table, as in _placed_halves. A closing row takes each key's
     -- back to zero.
     bet_ledger as (
         select key, pos, d, d * d as square from bet_rows
+        where d is not null
         union all
         select key, null as pos, -fsum(d) as d, -fsum(d * d) as square from bet_rows
         group by key
@@ -38,30 +38,6 @@ create or replace macro brier_bets(source) as table
     from bet_sums
     where pos is not null;
 
--- Takes id, score, side and mass, as _halves gives them. Gives all columns and `below`, the mass of
--- the other class that comes earlier, that of earlier keys included.
-create or replace macro _placed_halves(source, weighted) as table
-    with placed_in_order as (
-        select * from query_table(source)
-        order by id, score, side
-    ),
-
-    placed_sums as (
-        select
-            *,
-            row_number() over () as place,
-            fsum(abs(side) * case when weighted then mass else 1 end) over so_far as halves,
-            fsum((1 - abs(side)) * mass) over so_far as repaid
-        from placed_in_order
-        window so_far as (rows unbounded preceding) -- noqa: PRS
-    )
-
-    select
-        * exclude (place, halves, repaid),
-        case when side = 0 then halves / 2 when weighted then repaid else place - halves end
-            as below
-    from placed_sums;
-
 -- Takes key, pos, y, score_a, score_b, weight and may_bet, with nothing missing. Gives key, n,
 -- n_defaults, effective_defaults (null unless weighted), auc_a, auc_b, auc_diff, se, and log_e_a
 -- and log_e_b. The bets are not weighted, and are null unless may_bet and all scores are in [0, 1].
@@ -76,15 +52,18 @@ create or replace macro _paired_by(source, weighted) as table
     ),
 
     paired_by_b as (
-        select id, side, mass, square, score as score_a, score_b as score, below as below_a
+        select
+            id, side, mass, square, score as score_a, score_b as score,
+            case when side = 0 then defaults_below else repaid_below end as below_a
         from _placed_halves('paired_by_a', weighted)
     ),
 
     paired_halves as materialized (
         select
-            id, side, score_a, score as score_b, below_a, below as below_b,
-            case when weighted then mass else 1 end as mass,
-            case when weighted then square else 1 end as square
+            id, side, score_a, score as score_b, below_a,
+            case when side = 0 then defaults_below else repaid_below end as below_b,
+            _mass(mass, weighted) as mass,
+            _mass(square, weighted) as square
         from _placed_halves('paired_by_b', weighted)
     ),
 
@@ -200,7 +179,7 @@ create or replace macro _with_verdicts(source, alpha) as table
     from verdict_holm;
 
 create or replace macro compare_by(source, alpha := 0.05) as table
-    with compare_rows as not materialized (
+    with compare_rows as materialized (
         select
             key, pos, score_a, score_b,
             _checked_label(y)::tinyint as y,

@@ -38,8 +38,7 @@ case when room <= slack then 0 when room >= tied - slack then 1 else room / tied
 -- weight, and a key with no weight has no rows; the counts still count loans.
 create or replace macro _compare_cutoffs_by(source, approval, weighted) as table
     with cutoff_loans as not materialized (
-        select * replace (case when weighted then weight else 1 end::double as weight)
-        from query_table(source)
+        select * replace (_mass(weight, weighted) as weight) from query_table(source)
     ),
 
     cutoff_by_a as (select key, score_a as score, weight from cutoff_loans),
@@ -156,7 +155,7 @@ create or replace macro _with_amounts(source) as table
 create or replace macro cutoffs_by(
     source, approval := [0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95]
 ) as table
-    with cutoff_rows as not materialized (
+    with cutoff_rows as materialized (
         select key, _checked_label(y)::tinyint as y, score, 1 as weight, exposure, loss
         from _with_amounts(source)
         where _is_scored(y, score)
@@ -167,7 +166,7 @@ create or replace macro cutoffs_by(
 create or replace macro compare_cutoffs_by(
     source, approval := [0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95]
 ) as table
-    with cutoff_rows as not materialized (
+    with cutoff_rows as materialized (
         select key, _checked_label(y)::tinyint as y, score_a, score_b, 1 as weight, exposure, loss
         from _with_amounts(source)
         where _is_scored(y, score_a) and _is_scored(y, score_b)

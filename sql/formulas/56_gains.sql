@@ -44,7 +44,7 @@ create or replace macro _gains_by(source, bins, weighted) as table
     from gains_totals;
 
 create or replace macro gains_by(source, bins := 20) as table
-    with gains_rows as not materialized (select * from _scored_rows(source))
+    with gains_rows as materialized (select * from _scored_rows(source))
 
     select * from _gains_by('gains_rows', bins, false);
 

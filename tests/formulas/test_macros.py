@@ -6,6 +6,7 @@ from analyses import by_hand
 from analyses.by_hand import ROUNDINGS, book, close, macro, subset
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
 from scipy import stats
 from sklearn import metrics
 
@@ -158,3 +159,31 @@ def test_a_window_with_one_class_or_an_infinite_score():
     )
     assert rows.select("auc", "mean_pd").rows() == [(1, None), (None, None)]
     assert rows["psi"].is_finite().all()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "_validate_by(loans, 0.05, true)",
+        "_paired_by(loans, true)",
+        "_calibration_by(loans, 3, null, true, null)",
+        "_bin_figures(loans, true, null)",
+        "_cutoffs_by(loans, [0.5], true)",
+        "brier_bets(loans)",
+    ],
+)
+def test_other_columns_change_nothing(call):
+    y, _, a, b = book(100)
+    amounts = dict.fromkeys(["weight", "exposure", "loss"], by_hand.exposures(100))
+    columns = {"y": y, "score": a, "score_a": a, "score_b": b, "bin": 1, "may_bet": True, **amounts}
+    others = dict.fromkeys(["id", "side", "mass", "square", "n", "d", "pd", "total"], None)
+    plain, crowded = (macro(f"from {call} order by all", **columns, **x) for x in ({}, others))
+    assert_frame_equal(plain, crowded)
+
+
+def test_a_table_that_changes_with_each_reading_is_read_once():
+    query = """
+        create temp view drawn as from loans where random() < 0.5;
+        select auc from auc_by(drawn) union all select auc from validate_by(drawn)
+    """
+    assert macro(query, y=[0, 1] * 500, score=0.5)["auc"].to_list() == [0.5, 0.5]

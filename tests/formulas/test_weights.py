@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 from analyses import by_hand
 from analyses.by_hand import ROUNDINGS, book, close, exposures, macro, subset
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 PAIRED = """
     with pairs as (select *, 0 as family from _paired_by(loans, {}))
@@ -81,3 +84,41 @@ def test_the_same_ranking_under_weights_is_no_evidence():
     columns = {"key": key, "y": y, "score_a": a, "score_b": 3 * a, "weight": weight}
     rows = macro(PAIRED.format(True), may_bet=False, **columns)
     assert rows.select("p_value", "verdict").rows() == [(1, "undecided")] * 3
+
+
+LOANS = st.tuples(
+    st.sampled_from(["a", "b", None]),
+    st.booleans(),
+    st.sampled_from([-1.0, -0.0, 0.0, 1e-10, 0.5, 7.0]),
+    st.sampled_from([0.0, 0.1, 1.0, 3.7, 1e4]),
+)
+
+
+@settings(max_examples=25)
+@given(st.lists(LOANS, max_size=40))
+def test_the_weighted_auc_on_small_tables_full_of_ties(rows):
+    rows += [(key, y, 0.5, 1.0) for key in ("a", "b", None) for y in (False, True)]
+    key, y, score, weight = map(np.array, zip(*rows, strict=True))
+    found = macro("from weighted_auc_by(loans)", key=key.tolist(), y=y, score=score, weight=weight)
+    assert found.height == 3
+    for value, _, _, auc in found.rows():
+        part = key == value
+        assert auc == close(roc_auc_score(y[part], score[part], sample_weight=weight[part]))
+
+
+def test_weighted_sums_keep_their_order_on_many_threads():
+    y, _, a, b = book(300_000)
+    key, weight = np.arange(300_000) % 3, exposures(300_000)
+    columns = {"key": key, "y": y, "score": a, "score_a": a, "score_b": b, "weight": weight}
+    try:
+        macro("set threads = 8; set preserve_insertion_order = false; select 1", y=[0])
+        ranking = macro("from _validate_by(loans, 0.05, true) where key = 1", **columns)
+        pairs = macro("from _paired_by(loans, true) where key = 1", may_bet=False, **columns)
+    finally:
+        macro("reset threads; reset preserve_insertion_order; select 1", y=[0])
+    y, a, b, weight = (column[key == 1] for column in (y, a, b, weight))
+    assert ranking["auc"].item() == close(roc_auc_score(y, a, sample_weight=weight))
+    assert ranking["average_precision"].item() == close(
+        average_precision_score(y, a, sample_weight=weight)
+    )
+    assert pairs["auc_b"].item() == close(roc_auc_score(y, b, sample_weight=weight))
