@@ -47,7 +47,10 @@ def _from_text(cells: pl.Series, table: Table, is_untyped: bool) -> pl.Series:
         return text
     values = [value for value in probe(text) if value not in NO_VALUE]
     if are_numbers(values):
-        return parse_numbers(text, table)
+        # A float would round a long account number.
+        text = table.tidy(text)
+        integers = text.cast(pl.Int64, strict=False)
+        return integers if integers.count() == text.count() else parse_numbers(text, table)
     if values and all(value.lower() in _BOOLEANS for value in values):
         words = table.tidy(text).str.to_lowercase()
         flags = words.replace_strict(_BOOLEANS, default=None, return_dtype=pl.Boolean)

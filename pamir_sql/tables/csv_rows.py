@@ -7,12 +7,14 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-
-import polars as pl
+from typing import TYPE_CHECKING
 
 from pamir_sql.names import counted
 from pamir_sql.spelling import option
 from pamir_sql.tables.layout import is_note, word_count
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 MAX_LINE_BYTES = 1_000_000
 _QUOTE_ADVICE = 'Put a cell that holds a separator or a quote in quotes, and write a quote as "".'
@@ -30,7 +32,7 @@ class Body:
 
     def read(
         self, chosen: Sequence[str], numbers: Collection[str], decimal: str, missing: Sequence[str]
-    ) -> tuple[pl.DataFrame, Sequence[int], list[str]]:
+    ) -> tuple["pa.Table", Sequence[int], list[str]]:
         """The `chosen` columns, the line on which each row starts, and the notes between them.
 
         The columns in `numbers` come as floats if all their cells are plain, and else as text.
@@ -44,9 +46,9 @@ class Body:
             ragged.append(row.actual_columns)
             return "skip"
 
-        def parse(numbers: Collection[str]) -> pl.DataFrame:
+        def parse(numbers: Collection[str]) -> "pa.Table":
             types = {name: "float64" if name in numbers else "string" for name in chosen}
-            cells = arrow_csv.read_csv(
+            return arrow_csv.read_csv(
                 pa.BufferReader(content),
                 arrow_csv.ReadOptions(
                     skip_rows=self.skip, column_names=self.names, block_size=4 * MAX_LINE_BYTES
@@ -65,7 +67,6 @@ class Body:
                     check_utf8=False,
                 ),
             )
-            return pl.DataFrame(cells)
 
         frame = None
         for attempt in (numbers, ()):
@@ -102,14 +103,16 @@ class Body:
         return lines, [cells[0] for _, cells in ragged]
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        end = self.skip
+        """Each row's first line and cells."""
+        line = self.skip + 1
         try:
-            for start, end, cells in records(self.content, self.separator, self.skip, strict=True):  # noqa: B007
-                yield start, cells
+            for last_line, cells in records(self.content, self.separator, self.skip, strict=True):
+                yield line, cells
+                line = last_line + 1
         except csv.Error as error:
             raise ValueError(
-                f"{self.source}, line {end + 1}: a quote is not closed at the end of its cell. "
-                f"{_QUOTE_ADVICE}"
+                f"{self.source}, line {line}: a quote is not closed at the end of its cell, or "
+                f"within {csv.field_size_limit():,} characters. {_QUOTE_ADVICE}"
             ) from error
 
     def _requoted(self) -> bytes:
@@ -125,16 +128,13 @@ class Body:
 
 def records(
     content: bytes, separator: str, skip: int = 0, *, strict: bool = False
-) -> Iterator[tuple[int, int, list[str]]]:
-    """Each row's first line, last line and cells."""
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row's last line and cells."""
     text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
     for _ in range(skip):
         text.readline()
     reader = csv.reader(text, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
-    end = skip
-    for cells in reader:
-        start, end = end + 1, skip + reader.line_num
-        yield start, end, cells
+    return ((skip + reader.line_num, cells) for cells in reader)
 
 
 def as_utf8(content: bytes, encoding: str | None, source: str) -> bytes:
@@ -149,9 +149,9 @@ def as_utf8(content: bytes, encoding: str | None, source: str) -> bytes:
         raise _wrong_encoding(source, 1, encoding)
     if top.count(b"\r") > 2 * top.count(b"\n"):
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    elif b"\r" in content:
-        # What is left of a Windows line end, after a script has added a column to each line.
-        content = re.sub(rb"\r(?=[\r,;\t|])", b"", content)
+    elif b"\r" in content and re.search(rb"\r(?!\n)", content):
+        # Outside quotes, PyArrow would end the row at such a leftover of a Windows line end.
+        content = re.sub(rb'("[^"]*")|\r(?!\n)', rb"\1", content)
     _refuse_long_lines(content, source)
     return content + b"\n\n" if b'"' in content or not content.endswith(b"\n") else content
 

@@ -5,6 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import cast
+
+import polars as pl
 
 from pamir_sql.names import plain_name
 from pamir_sql.tables import layout
@@ -14,11 +17,13 @@ from pamir_sql.tables.numerals import are_numbers, are_plain, decimal_mark
 from pamir_sql.tables.table import NO_VALUE, Request, Table, column_names
 
 _SEPARATORS = ",;\t|"
+# With no names to go by, those that also stand inside values come last.
+_HEADERLESS_SEPARATORS = "\t;|, "
 
 
 def read_delimited(path: Path, request: Request, source: str) -> Table:
-    content = as_utf8(path.read_bytes(), request.options.encoding, source)
-    body, sample = _find_body(content, request, source)
+    encoding = request.options.encoding
+    body, sample = _find_body(as_utf8(path.read_bytes(), encoding, source), request, source)
     names, missing = body.names, [*NO_VALUE, *request.options.missing]
     chosen = request.choose(names, source)
 
@@ -35,7 +40,9 @@ def read_delimited(path: Path, request: Request, source: str) -> Table:
     mark = decimal or options.assumed_decimal
     numbers = {name for name in values if mark and are_plain(values[name], mark)}
 
-    frame, lines, notes = body.read(layout.with_first(names, chosen), numbers, mark or ".", missing)
+    cells, lines, notes = body.read(layout.with_first(names, chosen), numbers, mark or ".", missing)
+    del body  # The file's bytes, before Polars needs room of its own.
+    frame = cast(pl.DataFrame, pl.from_arrow(cells, rechunk=False))
     table = Table(
         source, names, frame.to_dict(), options, lambda i: f"line {lines[i]}", frozenset(names)
     )
@@ -44,17 +51,13 @@ def read_delimited(path: Path, request: Request, source: str) -> Table:
 
 def _find_body(content: bytes, request: Request, source: str) -> tuple[Body, TopRows]:
     """The rows under the header, and the first few of them."""
-    given = request.options.separator
-    # Names have spaces in them too, so a space is tried only where no header is expected.
-    candidates = given or _SEPARATORS + (" " if request.options.columns else "")
+    options = request.options
+    candidates = options.separator or (_HEADERLESS_SEPARATORS if options.columns else _SEPARATORS)
     tops = {separator: _top(content, separator) for separator in candidates}
     splits = {separator: list(top.values()) for separator, top in tops.items()}
-    if (
-        not given
-        and not request.options.columns
-        and all(len(row) < 2 for rows in splits.values() for row in rows)
-    ):
-        layout.refuse_data_as_header(list(_top(content, " ").values()), source)
+    is_one_column = all(len(row) < 2 for rows in splits.values() for row in rows)
+    if is_one_column and not options.separator:
+        layout.refuse_data_as_header(list(_top(content, " ").values()), request, source)
     found = {
         separator: header
         for separator, rows in splits.items()
@@ -62,14 +65,17 @@ def _find_body(content: bytes, request: Request, source: str) -> tuple[Body, Top
     }
     if not found:
         raise layout.no_header(max(splits.values(), key=_most_words), request, source)
-    separator = max(found, key=lambda each: _most_words([found[each].cells]))
+    if width := len(tuple(options.columns)):
+        separator = max(found, key=lambda each: sum(len(row) >= width for row in splits[each]))
+    else:
+        separator = max(found, key=lambda each: _most_words([found[each].cells]))
     header, rows = found[separator], splits[separator]
-    if not request.wanted and not request.options.columns:
-        layout.refuse_data_as_header(rows, source)
+    if not request.wanted:
+        layout.refuse_data_as_header(rows, request, source)
 
     cells, below = list(header.cells), [row for row in rows[header.end :] if any(row)]
     full = [row for row in below if len(row) > 1]
-    if len(full) > 1 and all(row[len(cells) :] == [""] for row in full):
+    if len(full) > (0 if options.columns else 1) and all(row[len(cells) :] == [""] for row in full):
         cells.append("")  # Each row, but not the header, ends with a separator.
     elif not cells[-1] and full and all(len(row) == len(cells) - 1 for row in full):
         cells.pop()  # Only the header does.
@@ -82,8 +88,8 @@ def _top(content: bytes, separator: str) -> dict[int, list[str]]:
     """The top rows, by the line on which each ends."""
     rows = {}
     with suppress(csv.Error):  # A quote left open; the check of the whole file names its line.
-        for _, end, cells in islice(records(content, separator), TOP_ROWS):
-            rows[end] = cells
+        for last_line, cells in islice(records(content, separator), TOP_ROWS):
+            rows[last_line] = cells
     return rows
 
 

@@ -100,8 +100,8 @@ def _from_pandas(frame: Any, request: Request, source: str) -> Table:
         if values.dtype == "category":
             if values.cat.categories.inferred_type in ("interval", "mixed", "mixed-integer"):
                 values = values.cat.rename_categories(str)
-            is_ordered = values.cat.ordered
-            categories[name] = pl.from_pandas(values.cat.categories) if is_ordered else None
+            order = values.cat.categories if values.cat.ordered else None
+            categories[name] = None if order is None else _period_starts(pl.from_pandas(order))
         try:
             columns[name] = _period_starts(pl.from_pandas(values).alias(name))
         except (TypeError, ValueError):

@@ -63,12 +63,14 @@ def no_header(rows: TopRows, request: Request, source: str) -> ValueError:
             f"{counted(len(given), 'name')}, but {source} starts with "
             f"{counted(len(cells), 'cell')}: {listing(map(repr, cells), limit=5)}."
         )
-    refuse_data_as_header(rows, source)
+    refuse_data_as_header(rows, request, source)
     return no_such_column(request.wanted[0], cells, source)
 
 
-def refuse_data_as_header(rows: TopRows, source: str) -> None:
-    if any(map(_filled, rows)) and _is_data(rows, likeliest := _likeliest(rows)):
+def refuse_data_as_header(rows: TopRows, request: Request, source: str) -> None:
+    if request.options.columns or not any(map(_filled, rows)):
+        return
+    if _is_data(rows, likeliest := _likeliest(rows)):
         cells = rows[likeliest]
         raise ValueError(
             f"{source} seems to have no header: row {likeliest + 1} "

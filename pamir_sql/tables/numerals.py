@@ -10,6 +10,7 @@ from pamir_sql.spelling import option
 from pamir_sql.tables.table import Table, probe
 
 _CURRENCY = "[$€£¥₹]"
+_LONG_INTEGER = re.compile("-?[0-9]{16,}")
 _SPACES = "[ \u00a0\u202f'\u2019]"
 
 
@@ -32,8 +33,9 @@ def is_number(value: str) -> bool:
 
 
 def are_plain(values: Sequence[str], decimal: str) -> bool:
-    """Whether these are numbers with no more than a sign, a `decimal` mark and an exponent."""
-    return are_numbers(values) and not "".join(values).strip(f"0123456789eE+-{decimal}")
+    """Whether these are undressed numbers, and none a whole one too long for a float."""
+    is_plain = not "".join(values).strip(f"0123456789eE+-{decimal}")
+    return is_plain and are_numbers(values) and not any(map(_LONG_INTEGER.fullmatch, values))
 
 
 def are_numbers(values: Sequence[str]) -> bool:

@@ -1,5 +1,6 @@
 """Excel workbooks."""
 
+import logging
 import re
 import zipfile
 import zlib
@@ -18,7 +19,10 @@ from pamir_sql.tables.table import Request, Table, column_names, probe
 
 MAX_EMPTY_CELLS = 50_000_000
 # A cell that only has a format closes its own tag.
-_FILLED_CELL = re.compile(rb' r="([A-Z]+)(\d+)"[^>/]*><(?!/)')
+_FILLED_CELL = re.compile(rb' r="([A-Z]+)(\d+)"[^>/]*>\s*<(?!/)')
+
+# It would print a line for each empty column.
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
 def read_spreadsheet(path: Path, request: Request, source: str) -> Table:
@@ -37,12 +41,13 @@ def _refuse_stray_cells(path: Path, source: str) -> None:
     """fastexcel makes room for the rectangle around a sheet's cells, and aborts if it cannot."""
     with zipfile.ZipFile(path) as book:
         for sheet in (name for name in book.namelist() if name.startswith("xl/worksheets/")):
-            letters, last_row, filled = set(), 0, 0
+            letters, last_row, filled, tail = set(), 0, 0, b""
             with book.open(sheet) as xml:
                 while block := xml.read(2**22):
-                    if cells := _FILLED_CELL.findall(block + xml.readline(2**10)):
+                    if cells := _FILLED_CELL.findall(tail + block):
                         letters |= {column for column, _ in cells}
                         last_row, filled = max(last_row, int(cells[-1][1])), filled + len(cells)
+                    tail = block[-100:]  # A tag may straddle two blocks.
             last_column = max(letters, key=_column_number, default=b"")
             if last_row * _column_number(last_column) - filled > MAX_EMPTY_CELLS:
                 raise ValueError(
@@ -120,8 +125,8 @@ def _find_sheet(book: fastexcel.ExcelReader, request: Request, source: str) -> t
     if not headers:
         raise layout.no_header(max(tops.values(), key=len), request, source)
     sheet = next(iter(complete or headers))
-    if not request.wanted and not request.options.columns:
-        layout.refuse_data_as_header(tops[sheet], source)
+    if not request.wanted:
+        layout.refuse_data_as_header(tops[sheet], request, source)
     return sheet, headers[sheet]
 
 

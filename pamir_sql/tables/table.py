@@ -156,9 +156,9 @@ class Table:
 
     def tidy(self, cells: pl.Series, missing: Sequence[str] = NO_VALUE) -> pl.Series:
         """Text without the spaces around it, and null for each way to write "missing"."""
-        text = pl.first().cast(pl.String).str.strip_chars()
-        is_missing = text.is_in([*missing, *self.options.missing])
-        return cells.to_frame().select(pl.when(~is_missing).then(text)).to_series()
+        text = cells.cast(pl.String).str.strip_chars()
+        is_missing = text.is_in([*missing, *self.options.missing]).fill_null(False)
+        return text.set(is_missing, None) if is_missing.any() else text
 
 
 def column_names(header: Iterable[object], source: str) -> list[str]:

@@ -250,6 +250,12 @@ def test_awkward_column_names(save):
     assert book.X.row(1, named=True) == {"a": "x", "index": 4}
 
 
+@pytest.mark.parametrize("separator", ",;")
+def test_long_whole_numbers_keep_their_digits(separator, save):
+    text = "account,x\n123456789012345677,1.5\nNone,2\n".replace(",", separator)
+    assert read_table(save(text))["account"].to_list() == [123456789012345677, None]
+
+
 def test_loose_quotes_lose_no_row(save):
     path = save('y,x\n0,5" disk\n1,7" disk\n0, "a, b"\n')
     assert read_table(path)["x"].to_list() == ['5" disk', '7" disk', "a, b"]

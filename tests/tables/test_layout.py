@@ -30,7 +30,7 @@ def save(request, tmp_path):
 
 
 def text_file(folder, text):
-    (folder / "a.data").write_text(text)
+    (folder / "a.data").write_bytes(text.encode())
     return folder / "a.data"
 
 
@@ -70,6 +70,21 @@ def test_a_space_as_the_separator(tmp_path):
         read_table(path)
     one_column = text_file(tmp_path, "loan status\nFully Paid\nCharged Off\n")
     assert read_table(one_column).columns == ["loan status"]
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("1;2,5\n3;4,5\n", [(1, 2.5), (3, 4.5)]),
+        ("a;b,1\nc d,2\n", [("a;b", 1), ("c d", 2)]),
+        ("1|2|\n", [(1, 2)]),
+        ('x\r,1\n"y\rz",2\r\r\n', [("x", 1), ("y\rz", 2)]),
+    ],
+)
+def test_the_separator_of_a_file_with_no_header(tmp_path, text, rows):
+    assert (
+        read_table(text_file(tmp_path, text), columns=["a", "b"], select=["a", "b"]).rows() == rows
+    )
 
 
 def test_columns_that_do_not_fit_the_file(save):
