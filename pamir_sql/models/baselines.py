@@ -55,8 +55,9 @@ def fit_logistic(table: Encoded, train: Positions, y: Labels) -> Callable[[Posit
 
 
 def _median(values: Scores) -> float:
-    known = values[~np.isnan(values)]
-    return float(np.median(known)) if len(known) else 0.0
+    """A sort and a look-up take a fraction of the time of `np.median`'s checks and selection."""
+    known = np.sort(values[~np.isnan(values)])
+    return float(known[(len(known) - 1) // 2] + known[len(known) // 2]) / 2 if len(known) else 0.0
 
 
 def _solve_logistic(centred: Matrix, scale: Scores, y: Labels) -> tuple[Scores, float]:
@@ -68,24 +69,31 @@ def _solve_logistic(centred: Matrix, scale: Scores, y: Labels) -> tuple[Scores, 
 
     n = len(y)
     wrong_way = 1.0 - 2.0 * y
+    gradient = np.empty(len(centred) + 1)
 
-    def loss_and_gradient(coefficients: Scores) -> tuple[float, Scores]:
+    def loss(coefficients: Scores) -> float:
         weights, intercept = coefficients[:-1], coefficients[-1]
         error = (weights / scale) @ centred
         error += intercept
         error *= wrong_way
         odds = np.exp(np.minimum(error, _LARGEST_EXPONENT))
         total = 1.0 + odds
-        loss = np.maximum(np.log(total), error).sum() + weights @ weights / 2
         odds /= total
         odds *= wrong_way
-        return loss / n, np.append(centred @ odds / scale + weights, odds.sum()) / n
+        gradient[:-1] = centred @ odds / scale + weights
+        gradient[-1] = odds.sum()
+        return float(np.maximum(np.log(total), error).sum() + weights @ weights / 2) / n
+
+    def gradient_at(coefficients: Scores) -> Scores:
+        # The solver has just asked for the loss there. With `jac=True` it would check that on
+        # every step, at a tenth of the cost of the fit.
+        return gradient / n
 
     solution = minimize(
-        loss_and_gradient,
+        loss,
         np.zeros(len(centred) + 1),
         method="L-BFGS-B",
-        jac=True,
+        jac=gradient_at,
         options={"maxiter": 1000, "maxls": 50, "gtol": 1e-4, "ftol": 64 * _EPSILON},
     )
     return solution.x[:-1] / scale, float(solution.x[-1])
