@@ -6,15 +6,15 @@ from typing import Any
 import polars as pl
 
 from pamir_sql.eval.columns import column, number
-from pamir_sql.eval.queries import query
+from pamir_sql.eval.queries import Query
 from pamir_sql.eval.slots import find_slots
-from pamir_sql.eval.sources import Rows, opened, whole
+from pamir_sql.eval.sources import FrameLike, opened, whole
 
 RESERVED = ("slot", "target", "pred", "y")
 
 
 def unpack(
-    df: Rows,
+    df: FrameLike,
     spec_name: str,
     *,
     spec: Mapping[str, Any] | None = None,
@@ -41,7 +41,7 @@ def unpack(
     )
 
 
-def structs(df: Rows, *, target: str, **predictions: str) -> pl.DataFrame:
+def structs(df: FrameLike, *, target: str, **predictions: str) -> pl.DataFrame:
     """`df` with a spec for each keyword, which names a plain column that predicts `target`.
 
     `structs(df, target="default", gbdt="pd")` adds the struct `gbdt`, with the fields
@@ -57,7 +57,7 @@ def structs(df: Rows, *, target: str, **predictions: str) -> pl.DataFrame:
         source.expose(
             {alias: number(column(frame.schema, name)) for alias, name in columns.items()}
         )
-        residuals = query(source.connection, "residuals")
+        residuals = Query().then("residuals").rows(source.connection)
     return frame.with_columns(
         pl.DataFrame(
             {f"pred_{target}": frame[name].cast(pl.Float64), f"resid_{target}": residual}

@@ -6,16 +6,16 @@ from datetime import timedelta
 import polars as pl
 
 from pamir_sql.eval.columns import column, names, number, refuse_clashes
-from pamir_sql.eval.queries import Grouping
+from pamir_sql.eval.grouping import Grouping
 from pamir_sql.eval.slots import sorted_slots
-from pamir_sql.eval.sources import Rows, opened
+from pamir_sql.eval.sources import FrameLike, opened
 from pamir_sql.eval.windows import Window
 
 _AUC_FIELDS = ("n", "n_defaults", "auc", "gini")
 
 
 def metrics(
-    df: Rows,
+    df: FrameLike,
     spec_name: str,
     *,
     by: Iterable[str] = (),
@@ -36,7 +36,7 @@ def metrics(
 
 
 def rolling_metrics(
-    df: Rows,
+    df: FrameLike,
     spec_name: str,
     *,
     clock: str,
@@ -58,7 +58,7 @@ def rolling_metrics(
 
 
 def compare_specs(
-    df: Rows,
+    df: FrameLike,
     spec_names: Iterable[str],
     *,
     by: Iterable[str] = (),
@@ -84,15 +84,15 @@ def compare_specs(
         refuse_clashes("spec", "slot", "target", *by, *values)
         grouping = Grouping(source, slots, by)
         if common_rows:
-            result = grouping.run_on_common_rows("metrics", is_binary=binary, min_obs=min_obs)
+            result = grouping.metrics_on_common_rows(binary, min_obs)
         else:
-            result = grouping.run("metrics", is_binary=binary, min_obs=min_obs)
+            result = grouping.metrics(binary, min_obs)
     specs = pl.Series("spec", [slot.spec for slot in slots]).gather(result["slot"])
     return grouping.labelled(result, values).insert_column(0, specs)
 
 
 def auc(
-    df: Rows,
+    df: FrameLike,
     spec_name: str,
     *,
     by: Iterable[str] = (),
@@ -110,7 +110,7 @@ def auc(
         slots = sorted_slots(source.schema, spec_name, targets)
         weights = None if weight is None else number(column(source.schema, weight))
         grouping = Grouping(source, slots, by, weight=weights)
-        result = grouping.run("weighted_auc" if weights else "auc", min_obs=min_obs)
+        result = grouping.auc(min_obs)
     return grouping.labelled(result, _AUC_FIELDS)
 
 
@@ -122,8 +122,8 @@ def _metrics(grouping: Grouping, min_obs: int, binary: bool, with_auc: bool) -> 
     values = [*_metric_names(binary), *(["auc"] if with_auc else [])]
     window = ["window_start"] if grouping.window else []
     refuse_clashes("slot", "target", *grouping.by, *window, *values)
-    result = grouping.run("metrics", is_binary=binary, min_obs=min_obs)
+    result = grouping.metrics(binary, min_obs)
     if with_auc:
         # Both statements keep the same rows, so their sorted groups are the same too.
-        result = result.with_columns(grouping.run("auc", min_obs=min_obs)["auc"])
+        result = result.with_columns(grouping.auc(min_obs)["auc"])
     return grouping.labelled(result, values)

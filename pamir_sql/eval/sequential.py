@@ -6,15 +6,15 @@ import polars as pl
 
 from pamir_sql import engine
 from pamir_sql.eval.columns import Column, column, fields, key_columns, names, number
-from pamir_sql.eval.queries import query
-from pamir_sql.eval.sources import ROWS, Rows, opened, whole
+from pamir_sql.eval.queries import Query
+from pamir_sql.eval.sources import FrameLike, chosen, expose_frame, whole
 
 _FIGURES = ("log_e_pos", "log_e_neg", "n_pos", "n_neg")
 _COMPARED = ("log_e_a", "log_e_b", "wins_a", "wins_b")
 
 
 def seqtest(
-    df: Rows,
+    df: FrameLike,
     *,
     targets: Sequence[str] | None = None,
     a: str | None = None,
@@ -45,23 +45,49 @@ def seqtest(
         labels = _COMPARED
         tests = _residual_pairs(schema, targets, (a, a_suffix), (b, b_suffix))
 
+    query = Query() if a is None else Query().then("closer")
+    stretches = _Stretches(chosen(frame, keys)) if keys else None
     figures = {}
-    with opened(frame) as source:
-        for target, columns in tests.items():
-            source.expose(keys | columns)
-            view = ROWS
-            if a is not None:
-                engine.script(source.connection, "eval/closer", {})
-                view = "eval_closer"
-            result = query(source.connection, "seqtest_by" if keys else "seqtest", source=view)
-            for label, figure in zip(labels, _FIGURES, strict=True):
-                figures[f"{label}_{target}"] = result[figure]
+    for target, columns in tests.items():
+        values = chosen(frame, columns)
+        if stretches:
+            result = stretches.in_row_order(_run(query.then("seqtest_by"), stretches.of(values)))
+        else:
+            result = _run(query.then("seqtest"), values)
+        for label, figure in zip(labels, _FIGURES, strict=True):
+            figures[f"{label}_{target}"] = result[figure]
     struct = pl.DataFrame({**figures, "n_eff": result["n_eff"]})
     if min_periods > 0:
         struct = struct.with_columns(
             pl.when(pl.col("n_eff") >= min_periods).then(pl.exclude("n_eff"))
         )
     return frame.with_columns(struct.to_struct(name))
+
+
+class _Stretches:
+    """An order in which the rows of each group follow one another, and the way back from it.
+
+    DuckDB could sort the rows there and back, but that would take longer than the test.
+    """
+
+    def __init__(self, keys: pl.DataFrame) -> None:
+        groups = keys.with_row_index("row").group_by(keys.columns).agg("row")
+        places = groups.select("row").with_row_index("key").explode("row")
+        self._key, self._rows = places["key"], places["row"]
+        self._places = self._rows.clone().scatter(self._rows, pl.int_range(len(keys), eager=True))
+
+    def of(self, values: pl.DataFrame) -> pl.DataFrame:
+        """`values` group by group, with the group's number as `key`."""
+        return values[self._rows].with_columns(self._key)
+
+    def in_row_order(self, result: pl.DataFrame) -> pl.DataFrame:
+        return result.rechunk()[self._places]
+
+
+def _run(query: Query, values: pl.DataFrame) -> pl.DataFrame:
+    with engine.scratch() as connection:
+        expose_frame(connection, values)
+        return query.rows(connection)
 
 
 def _residual_pairs(

@@ -36,7 +36,7 @@ def find_slots(
 
     stems = [name.removeprefix(_PREFIX) for name in predictions]
     found = [_longest_target(stem, candidates) for stem in stems]
-    order = list(dict.fromkeys(reversed(found)))[::-1] if spec is None else names(spec["targets"])
+    order = _by_last_appearance(found) if spec is None else names(spec["targets"])
     if set(order) <= set(candidates):
         _settle_by_layout(stems, order, found)
 
@@ -71,20 +71,34 @@ def _longest_target(stem: str, candidates: list[str]) -> str:
     return max(fitting, key=len)
 
 
+def _by_last_appearance(targets: list[str]) -> list[str]:
+    """The distinct `targets`, in the order in which their last slots come.
+
+    A slot that was given to the wrong target by its name alone could upset the order of the first.
+    """
+    last_place = {target: place for place, target in enumerate(targets)}
+    return sorted(last_place, key=lambda target: last_place[target])
+
+
 def _settle_by_layout(stems: list[str], order: list[str], found: list[str]) -> None:
     """Correct `found` wherever the slots go target by target through one grid of suffixes.
 
-    With the targets `y` and `y__a`, the name `pred_y__a` alone does not say whose it is.
+    With the targets `y` and `y__a`, the name `pred_y__a` alone does not say whose it is. Among
+    `pred_y__a, pred_y__b, pred_y__a__a, pred_y__a__b` it is `y`'s: the grid is `__a, __b`.
     """
     start = 0
     while start < len(stems):
-        for width in range((len(stems) - start) // len(order), 0, -1):
-            grid = [_suffix(stem, order[0]) for stem in stems[start : start + width]]
-            owners = [target for target in order for _ in grid]
-            block = slice(start, start + len(owners))
-            if None not in grid and list(map(_suffix, stems[block], owners)) == grid * len(order):
-                found[block] = owners
-                start = block.stop
-                break
-        else:
-            start += 1
+        owners = _owners_of_leading_grid(stems[start:], order)
+        found[start : start + len(owners)] = owners
+        start += len(owners) or 1
+
+
+def _owners_of_leading_grid(stems: list[str], order: list[str]) -> list[str]:
+    """The target of each slot in the widest grid with which `stems` begin; empty without one."""
+    for width in range(len(stems) // len(order), 0, -1):
+        owners = [target for target in order for _ in range(width)]
+        suffixes = [_suffix(stem, owner) for stem, owner in zip(stems, owners, strict=False)]
+        grid = suffixes[:width]
+        if None not in grid and suffixes == grid * len(order):
+            return owners
+    return []

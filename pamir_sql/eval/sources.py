@@ -27,7 +27,8 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
-Rows: TypeAlias = (
+# Whatever the functions of `pamir_sql.eval` take as `df`.
+FrameLike: TypeAlias = (
     "pl.DataFrame | pl.LazyFrame | ArrowStream | str | os.PathLike[str] | StoredScores"
 )
 
@@ -50,30 +51,39 @@ class FrameSource:
         self._frame = frame
 
     def expose(self, columns: Mapping[str, Column]) -> None:
-        import pyarrow as pa
-
-        chosen = self._frame.lazy().select(
-            self._read(column).alias(alias) for alias, column in columns.items()
-        )
-        frame = chosen.collect(engine="in-memory")
-        if frame.n_chunks() * _FEWEST_BATCH_ROWS > frame.height:
-            frame = frame.rechunk()
-        table = frame.to_arrow(compat_level=pl.CompatLevel.newest())
-        batches = table.to_batches(max_chunksize=_BATCH_ROWS)
-        self.connection.register(ROWS, pa.Table.from_batches(batches, table.schema))
+        expose_frame(self.connection, chosen(self._frame, columns))
 
     def collect(self) -> pl.DataFrame:
         return self._frame.lazy().collect()
 
-    def _read(self, column: Column) -> pl.Expr:
-        # By position, since polars takes a name such as "*" or "^a$" for a pattern.
-        values = pl.nth(self.schema.names().index(column.name))
-        if column.field is not None:
-            values = values.struct[_place_of_field(self.schema, column)]
-        if column.as_double:
-            return values.cast(pl.Float64)
-        carrier = _CARRIERS.get(column.dtype.base_type())
-        return values if carrier is None else values.cast(carrier)
+
+def chosen(frame: pl.DataFrame | pl.LazyFrame, columns: Mapping[str, Column]) -> pl.DataFrame:
+    """These columns of `frame`, each under its key and of a type that DuckDB can take."""
+    schema = frame.collect_schema()
+    named = [_read(schema, column).alias(alias) for alias, column in columns.items()]
+    return frame.lazy().select(named).collect(engine="in-memory")
+
+
+def expose_frame(connection: engine.Connection, frame: pl.DataFrame) -> None:
+    """Make `ROWS` a view of `frame`."""
+    import pyarrow as pa
+
+    if frame.n_chunks() * _FEWEST_BATCH_ROWS > frame.height:
+        frame = frame.rechunk()
+    table = frame.to_arrow(compat_level=pl.CompatLevel.newest())
+    batches = table.to_batches(max_chunksize=_BATCH_ROWS)
+    connection.register(ROWS, pa.Table.from_batches(batches, table.schema))
+
+
+def _read(schema: pl.Schema, column: Column) -> pl.Expr:
+    # By position, since polars takes a name such as "*" or "^a$" for a pattern.
+    values = pl.nth(schema.names().index(column.name))
+    if column.field is not None:
+        values = values.struct[_place_of_field(schema, column)]
+    if column.as_double:
+        return values.cast(pl.Float64)
+    carrier = _CARRIERS.get(column.dtype.base_type())
+    return values if carrier is None else values.cast(carrier)
 
 
 # Types that would not come back from DuckDB as they went in travel as another.
@@ -97,8 +107,8 @@ class RelationSource:
         self._relation = relation
 
     def expose(self, columns: Mapping[str, Column]) -> None:
-        chosen = ", ".join(f"{self._read(column)} as {alias}" for alias, column in columns.items())
-        self.connection.register(ROWS, self._relation.project(chosen))
+        named = ", ".join(f"{self._read(column)} as {alias}" for alias, column in columns.items())
+        self.connection.register(ROWS, self._relation.project(named))
 
     def collect(self) -> pl.DataFrame:
         frame: pl.DataFrame = self._relation.pl()
@@ -162,7 +172,7 @@ def _place_of_field(schema: pl.Schema, column: Column) -> int:
 
 
 @contextmanager
-def opened(rows: Rows) -> Iterator[Source]:
+def opened(rows: FrameLike) -> Iterator[Source]:
     """`rows` as a source on a connection of its own, so that threads do not meet."""
     if isinstance(rows, str | os.PathLike):
         with engine.scratch() as connection:
@@ -185,7 +195,7 @@ def opened(rows: Rows) -> Iterator[Source]:
             yield StoredSource(connection, relation, rows.keys)
 
 
-def whole(rows: Rows) -> pl.DataFrame:
+def whole(rows: FrameLike) -> pl.DataFrame:
     """All of `rows` in memory, for the functions whose result is as long as their input."""
     if isinstance(rows, pl.DataFrame):
         return rows

@@ -6,9 +6,10 @@ from typing import Any
 import polars as pl
 
 from pamir_sql.eval.columns import Column, column, key_columns, names, number, refuse_clashes
-from pamir_sql.eval.queries import Grouping, counts, in_key_order, query
+from pamir_sql.eval.grouping import Grouping
+from pamir_sql.eval.queries import Query, counts, in_key_order
 from pamir_sql.eval.slots import sorted_slots
-from pamir_sql.eval.sources import Rows, opened
+from pamir_sql.eval.sources import FrameLike, Source, opened
 
 SUM_FIELDS = ("n", "w", "mean_y", "mean_pred", "m2_y", "m2_pred", "cov", "sse", "hits", "signed")
 
@@ -16,7 +17,7 @@ _METRICS = ("n", "r2", "ic", "hit_rate", "mse", "rmse")
 
 
 def sums(
-    df: Rows,
+    df: FrameLike,
     spec_name: str,
     *,
     by: Iterable[str] = (),
@@ -36,7 +37,7 @@ def sums(
         slots = sorted_slots(source.schema, spec_name, targets, spec)
         weights = None if weight is None else number(column(source.schema, weight))
         grouping = Grouping(source, slots, by, weight=weights)
-        result = grouping.run("weighted_sums" if weights else "sums", is_binary=binary)
+        result = grouping.sums(binary)
     return grouping.labelled(result, SUM_FIELDS)
 
 
@@ -44,15 +45,27 @@ def merge_sums(first: pl.DataFrame, *rest: pl.DataFrame) -> pl.DataFrame:
     """The sums of all the rows behind some disjoint parts, whatever the split or the order."""
     if not rest:
         return first
-    order = first.columns
-    parts = [first, *(part if part.columns == order else _aligned(part, order) for part in rest)]
-    stacked = pl.concat(parts, how="vertical_relaxed", rechunk=True)
-    return _per_key(stacked, "merge_sums", SUM_FIELDS)
+    with opened(_stacked([first, *rest])) as source:
+        keys = _expose_sums(source, SUM_FIELDS)
+        query = Query().then("keyed_parts", keys=", ".join(keys)).then("merge_sums")
+        return _labelled(query.groups(source.connection), keys, SUM_FIELDS)
 
 
 def from_sums(s: pl.DataFrame, *, min_obs: int = 30) -> pl.DataFrame:
     """The figures of `metrics`, and `rmse`, for each row of sums with at least `min_obs` rows."""
-    return _per_key(s, "from_sums", _METRICS, min_obs=min_obs)
+    with opened(s) as source:
+        keys = _expose_sums(source, _METRICS)
+        query = Query().then("metrics", {"min_obs": min_obs})
+        return _labelled(query.rows(source.connection), keys, _METRICS)
+
+
+def _stacked(parts: list[pl.DataFrame]) -> pl.DataFrame:
+    try:
+        return pl.concat(parts, rechunk=True)
+    except pl.exceptions.PolarsError:
+        # The columns differ in their names, their order or their types.
+        aligned = [_aligned(part, parts[0].columns) for part in parts]
+        return pl.concat(aligned, how="vertical_relaxed", rechunk=True)
 
 
 def _aligned(part: pl.DataFrame, order: list[str]) -> pl.DataFrame:
@@ -61,17 +74,18 @@ def _aligned(part: pl.DataFrame, order: list[str]) -> pl.DataFrame:
     return pl.DataFrame({name: part[name] for name in order})
 
 
-def _per_key(
-    table: pl.DataFrame, statement: str, values: Sequence[str], **params: Any
-) -> pl.DataFrame:
-    with opened(table) as source:
-        schema = source.schema
-        by = [name for name in schema if name not in SUM_FIELDS]
-        refuse_clashes(*by, *values)
-        keys = key_columns(schema, by)
-        figures: dict[str, Column] = {name: number(column(schema, name)) for name in SUM_FIELDS}
-        source.expose(keys | figures)
-        result = in_key_order(query(source.connection, statement, **params), keys)
+def _expose_sums(source: Source, result_names: Sequence[str]) -> dict[str, Column]:
+    """Expose a table of sums, and give its keys: all the columns that are not sums."""
+    schema = source.schema
+    by = [name for name in schema if name not in SUM_FIELDS]
+    refuse_clashes(*by, *result_names)
+    keys = key_columns(schema, by)
+    source.expose(keys | {name: number(column(schema, name)) for name in SUM_FIELDS})
+    return keys
+
+
+def _labelled(result: pl.DataFrame, keys: dict[str, Column], values: Sequence[str]) -> pl.DataFrame:
+    result = in_key_order(result, keys)
     named = {key.name: result[alias] for alias, key in keys.items()}
     return pl.DataFrame(
         named | {name: result[name] for name in values} | {"n": counts(result["n"])}

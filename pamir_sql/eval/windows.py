@@ -9,7 +9,6 @@ from typing import Any, Self
 
 import polars as pl
 
-from pamir_sql import engine
 from pamir_sql.durations import Duration
 from pamir_sql.eval.columns import Column, number
 
@@ -20,6 +19,8 @@ _EXACT_IN_A_DOUBLE = 2**53
 
 @dataclass(frozen=True)
 class Window:
+    """`statement`, given `params`, adds the column `WINDOW_KEY` to the exposed rows."""
+
     clock: Column
     statement: str
     params: dict[str, Any]
@@ -58,11 +59,6 @@ class Window:
         if isinstance(clock.dtype, pl.Datetime) and clock.dtype.time_zone:
             return cls(clock, "zoned_windows", {**asdict(duration), "zone": clock.dtype.time_zone})
         return cls(clock, "calendar_windows", asdict(duration))
-
-    def cut(self, connection: engine.Connection) -> str:
-        """Create the view that adds `WINDOW_KEY` to the exposed rows, and return its name."""
-        engine.script(connection, f"eval/{self.statement}", self.params)
-        return "eval_windows"
 
     def start_column(self, starts: pl.Series) -> Column:
         """The window starts as the user gets them: Float64, unless that would lose digits."""

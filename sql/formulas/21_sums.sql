@@ -2,69 +2,102 @@
 -- mean_y and mean_pred, the centred sums m2_y, m2_pred and cov, the squared error sse, and the
 -- weight of the hits and of the signed rows.
 
--- Takes the columns y and pred. Gives the rows that have both, as doubles, with all other columns.
-create or replace macro _measurable_rows(source, is_binary) as table
-    select * replace (y::double as y, pred::double as pred)
-    from query_table(source)
-    where
-        case
-            when _is_scored(y, pred) then _is_measurable(y::double, pred::double, is_binary)
-            else false
-        end;
+-- Whether a mean lies so far from the centre, beside the spread, that the centred sum of squares
+-- `m2` may be off by 1e-11 of itself. Rounding leaves a sum of n squares about 1e-16 * sqrt(n) from
+-- its true value. `offset_squares` is what the mean's distance from the centre adds to that sum.
+create or replace macro _is_fragile(n, offset_squares, m2) as sqrt(n) * offset_squares > 1e5 * m2;
 
--- Whether the mean so dwarfs the spread that a variance from plain sums may be off by 1e-11 of
--- itself. Rounding leaves a sum of n squares about 1e-16 * sqrt(n) from its true value.
-create or replace macro _is_fragile(n, mean, variance) as
-n > 1 and sqrt(n) * mean * mean > 1e5 * variance;
-
--- Takes the columns key, y and pred. Gives key, log_loss (null unless binary) and the ten sums.
-create or replace macro _sums_and_loss_by(source, is_binary) as table
--- Plain sums take less than half the time of var_pop and covar_pop, and mostly do as well.
-    with sums_first_pass as (
+-- Takes the columns key, y, pred and weight, and for each key a centre: centre_y and centre_pred.
+-- Gives key, log_loss (null unless binary), the ten sums and is_fragile. Plain sums of distances
+-- from the centre take less than half the time of var_pop and covar_pop. A centre of 0 mostly does
+-- well; the keys for which it does not are fragile, and must be summed again about their means.
+create or replace macro _sums_about_centres(source, is_binary) as table
+    with centred_rows as (
         select
-            key,
-            case when is_binary then avg(log_loss(y, pred)) end as log_loss,
-            count(*) as n,
-            sum(y) / count(*) as mean_y,
-            sum(pred) / count(*) as mean_pred,
-            sum(y * y) / count(*) - pow(sum(y) / count(*), 2) as yy,
-            sum(pred * pred) / count(*) - pow(sum(pred) / count(*), 2) as pp,
-            sum(y * pred) / count(*) - sum(y) / count(*) * (sum(pred) / count(*)) as yp,
-            sum(squared_error(y, pred)) as sse,
-            count_if(_is_hit(y, pred, is_binary))::double as hits,
-            count_if(_is_signed(y, is_binary))::double as signed
-        from _measurable_rows(source, is_binary)
-        group by key
+            key, y, pred, centre_y, centre_pred,
+            _checked_weight(weight) as w,
+            y - centre_y as dy,
+            pred - centre_pred as dp
+        from query_table(source)
+        where
+            case
+                when _is_scored(y, pred) then _is_measurable(y, pred, is_binary) else false
+            end
+            and weight is not null
     ),
 
-    -- Fragile keys are summed again about their means. Without any, the rows are not read again.
-    sums_second_pass as (
+    centred_totals as (
         select
-            f.key,
-            avg(r.y::double - f.mean_y) as shift_y,
-            avg(r.pred::double - f.mean_pred) as shift_pred,
-            var_pop(r.y::double - f.mean_y) as yy,
-            var_pop(r.pred::double - f.mean_pred) as pp,
-            covar_pop(r.y::double - f.mean_y, r.pred::double - f.mean_pred) as yp
-        from query_table(source) as r
-        inner join sums_first_pass as f on r.key is not distinct from f.key
-        where
-            (_is_fragile(f.n, f.mean_y, f.yy) or _is_fragile(f.n, f.mean_pred, f.pp))
-            and _is_scored(r.y, r.pred)
-        group by f.key
+            key, centre_y, centre_pred,
+            sum(case when is_binary then log_loss(y, pred) end) as loss,
+            count(*) as n,
+            sum(w) as weight,
+            sum(w * dy) as sum_y,
+            sum(w * dp) as sum_pred,
+            sum(w * dy * dy) as yy,
+            sum(w * dp * dp) as pp,
+            sum(w * dy * dp) as yp,
+            sum(w * squared_error(y, pred)) as sse,
+            sum(w * _is_hit(y, pred, is_binary)::double) as hits,
+            sum(w * _is_signed(y, is_binary)::double) as signed,
+            case when sum(w) > 0 then sum(w) end as divisor
+        from centred_rows
+        group by key, centre_y, centre_pred
+    ),
+
+    centred_shifts as (
+        select *, sum_y / divisor as shift_y, sum_pred / divisor as shift_pred from centred_totals
     )
 
     select
-        f.key, f.log_loss, f.n,
-        f.n::double as w,
-        f.mean_y + coalesce(s.shift_y, 0) as mean_y,
-        f.mean_pred + coalesce(s.shift_pred, 0) as mean_pred,
-        coalesce(s.yy, f.yy) * f.n as m2_y,
-        coalesce(s.pp, f.pp) * f.n as m2_pred,
-        coalesce(s.yp, f.yp) * f.n as cov,
-        f.sse, f.hits, f.signed
-    from sums_first_pass as f
-    left join sums_second_pass as s on f.key is not distinct from s.key;
+        key,
+        loss / n as log_loss,
+        n,
+        weight as w,
+        centre_y + shift_y as mean_y,
+        centre_pred + shift_pred as mean_pred,
+        greatest(yy - sum_y * shift_y, 0) as m2_y,
+        greatest(pp - sum_pred * shift_pred, 0) as m2_pred,
+        coalesce(yp - sum_y * shift_pred, 0) as cov,
+        sse, hits, signed,
+        _is_fragile(n, sum_y * shift_y, m2_y) or _is_fragile(n, sum_pred * shift_pred, m2_pred)
+            as is_fragile
+    from centred_shifts;
+
+-- Takes the columns key, y, pred and weight. Gives key, log_loss (null unless binary) and the ten
+-- sums. Without a fragile key, the rows are read only once.
+create or replace macro _weighted_sums_and_loss_by(source, is_binary) as table
+    with sums_rows as not materialized (
+        select key, y::double as y, pred::double as pred, weight from query_table(source)
+    ),
+
+    sums_about_zero as not materialized (
+        select *, 0::double as centre_y, 0::double as centre_pred from sums_rows
+    ),
+
+    sums_first_pass as materialized (
+        select * from _sums_about_centres('sums_about_zero', is_binary)
+    ),
+
+    sums_about_means as (
+        select r.*, f.mean_y as centre_y, f.mean_pred as centre_pred
+        from sums_rows as r
+        inner join sums_first_pass as f on r.key is not distinct from f.key
+        where f.is_fragile
+    )
+
+    select * exclude (is_fragile) from sums_first_pass
+    where is_fragile is not true
+    union all
+    select * exclude (is_fragile) from _sums_about_centres('sums_about_means', is_binary);
+
+-- The same without a column weight: every row counts 1.
+create or replace macro _sums_and_loss_by(source, is_binary) as table
+    with sums_units as not materialized (
+        select key, y, pred, 1 as weight from query_table(source)
+    )
+
+    select * from _weighted_sums_and_loss_by('sums_units', is_binary);
 
 -- Takes the columns key, y and pred. Gives key and the ten sums, one row per key.
 create or replace macro sums_by(source, is_binary := false) as table
@@ -126,25 +159,7 @@ create or replace macro merge_sums(source) as table
 
 -- Takes the columns key, y, pred and weight. Gives key and the ten sums, one row per key.
 create or replace macro weighted_sums_by(source, is_binary := false) as table
--- Each row is a part of its own, and the merge does the weighting.
-    with weighted_rows as not materialized (
-        select
-            key,
-            1 as n,
-            _checked_weight(weight) as w,
-            y as mean_y,
-            pred as mean_pred,
-            0 as m2_y,
-            0 as m2_pred,
-            0 as cov,
-            weight::double * squared_error(y, pred) as sse,
-            case when _is_hit(y, pred, is_binary) then weight::double else 0 end as hits,
-            case when _is_signed(y, is_binary) then weight::double else 0 end as signed
-        from _measurable_rows(source, is_binary)
-        where weight is not null
-    )
-
-    select * from merge_sums('weighted_rows');
+    select * exclude (log_loss) from _weighted_sums_and_loss_by(source, is_binary);
 
 comment on macro table sums_by is
 'Sufficient statistics of the metrics. Takes key, y, pred. Gives key, n, w, mean_y, mean_pred,

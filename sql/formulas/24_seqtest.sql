@@ -2,76 +2,116 @@
 -- positive and one that it is negative. A wealth of 1 / alpha is evidence at level alpha, however
 -- often one looks.
 
--- The sign of `value` as a double; 0, which bets nothing, if it is null, NaN or beyond 1e100.
+-- The sign of `value`; 0, which bets nothing, if it is null, NaN or beyond 1e100.
 create or replace macro _seqtest_sign(value) as
-case when abs(value::double) <= 1e100 then sign(value::double)::double else 0 end;
+case when abs(value::double) <= 1e100 then sign(value::double) else 0 end;
 
--- The change in the log wealth of a gambler who has had `wins` and `losses`, on an `outcome` of 1
--- (a win), -1 or 0.
+-- The change in a gambler's log wealth on an `outcome` of 1 (a win), -1 or 0, which the counts of
+-- `wins` and `losses` already include. The stake was the lead before it, over the bets plus 1.
 create or replace macro _seqtest_gain(outcome, wins, losses) as
-case when wins > losses then ln(1 + outcome * (wins - losses) / (wins + losses + 1)) else 0 end;
+case
+    when wins - losses > outcome
+        then ln(1 + outcome * (wins - losses - outcome) / (wins + losses))
+    else 0
+end;
+
+-- noqa: disable=PRS
+-- DuckDB streams a total that runs down a table, several times faster than it computes a window
+-- with a partition or an order; SQLFluff cannot parse one. Only a frame that ends on the current
+-- row is streamed, so the values first move one row down: each row then sums the rows before it.
+
+-- Takes the column value, and runs one test in the order in which the rows come. Gives the other
+-- columns and, as they stood before the row, log_e_pos, log_e_neg, n_pos, n_neg and n_eff, which
+-- counts all rows.
+create or replace macro seqtest(source) as table
+    with seqtest_signs as (
+        select * exclude (value), lag(_seqtest_sign(value), 1, 0) over () as s
+        from query_table(source)
+    ),
+
+    seqtest_counts as (
+        select
+            *,
+            count(*) filter (s > 0) over upto as ups,
+            count(*) filter (s < 0) over upto as downs
+        from seqtest_signs
+        window upto as (rows unbounded preceding)
+    )
+
+    select
+        * exclude (s, ups, downs),
+        sum(_seqtest_gain(s, ups, downs)) over upto as log_e_pos,
+        sum(_seqtest_gain(-s, downs, ups)) over upto as log_e_neg,
+        ups as n_pos,
+        downs as n_neg,
+        (row_number() over () - 1)::double as n_eff
+    from seqtest_counts
+    window upto as (rows unbounded preceding);
+
+-- Takes key and value, with the rows of each key together, and runs one test per key. Gives the
+-- other columns and the five figures of seqtest. The totals run on through all keys, and each key
+-- takes off what they were at its first row. The gains are added as whole numbers of 2^-56, or a
+-- key would inherit the rounding in the wealth of those before it.
+create or replace macro _seqtest_in_stretches(source) as table
+    with stretch_signs as (
+        select
+            * exclude (value),
+            row_number() over () as place,
+            (place = 1 or (lag(key) over ()) is distinct from key) as is_first,
+            lag(_seqtest_sign(value)) over () as previous
+        from query_table(source)
+    ),
+
+    stretch_counts as (
+        select
+            *,
+            case when is_first then 0 else previous end as s,
+            count(*) filter (previous > 0) over upto as all_ups,
+            count(*) filter (previous < 0) over upto as all_downs
+        from stretch_signs
+        window upto as (rows unbounded preceding)
+    ),
+
+    stretch_own_counts as (
+        select
+            *,
+            all_ups - max(all_ups) filter (is_first) over upto as n_pos,
+            all_downs - max(all_downs) filter (is_first) over upto as n_neg,
+            place - max(place) filter (is_first) over upto as n_eff
+        from stretch_counts
+        window upto as (rows unbounded preceding)
+    ),
+
+    stretch_gains as (
+        select
+            *,
+            sum((_seqtest_gain(s, n_pos, n_neg) * pow(2, 56))::bigint) over upto as all_pos,
+            sum((_seqtest_gain(-s, n_neg, n_pos) * pow(2, 56))::bigint) over upto as all_neg
+        from stretch_own_counts
+        window upto as (rows unbounded preceding)
+    )
+
+    select
+        * exclude (
+            place, is_first, previous, s, all_ups, all_downs, all_pos, all_neg, n_pos, n_neg, n_eff
+        ),
+        (all_pos - arg_max(all_pos, place) filter (is_first) over upto) / pow(2, 56) as log_e_pos,
+        (all_neg - arg_max(all_neg, place) filter (is_first) over upto) / pow(2, 56) as log_e_neg,
+        n_pos,
+        n_neg,
+        n_eff::double as n_eff
+    from stretch_gains
+    window upto as (rows unbounded preceding);
 
 -- Takes the columns key, pos and value, and runs one test per key in the order of pos. Gives key,
--- pos and, as they stood before that row, log_e_pos, log_e_neg, n_pos, n_neg and n_eff (all rows).
+-- pos and the five figures of seqtest.
 create or replace macro seqtest_by(source) as table
-    with seqtest_signs as (
-        select key, pos, _seqtest_sign(value) as s from query_table(source)
-    ),
-
-    seqtest_counts as (
-        select
-            *,
-            coalesce(sum((s > 0)::double) over earlier, 0) as ups,
-            coalesce(sum((s < 0)::double) over earlier, 0) as downs
-        from seqtest_signs
-        window earlier as (
-            partition by key order by pos rows between unbounded preceding and 1 preceding
-        )
+    with seqtest_in_order as (
+        select key, pos, value from query_table(source)
+        order by key, pos
     )
 
-    select
-        key, pos,
-        coalesce(sum(_seqtest_gain(s, ups, downs)) over earlier, 0) as log_e_pos,
-        coalesce(sum(_seqtest_gain(-s, downs, ups)) over earlier, 0) as log_e_neg,
-        ups::bigint as n_pos,
-        downs::bigint as n_neg,
-        (row_number() over earlier - 1)::double as n_eff
-    from seqtest_counts
-    window earlier as (
-        partition by key order by pos rows between unbounded preceding and 1 preceding
-    );
-
--- Takes the column value, and runs one test in the order in which the rows come, which needs no
--- sort. Gives the other columns, then the five figures of seqtest_by.
-create or replace macro seqtest(source) as table
-    -- DuckDB streams only a frame that ends on the current row, so the values move one row down.
-    with seqtest_signs as (
-        select * exclude (value), _seqtest_sign(lag(value) over ()) as s from query_table(source)
-    ),
-
-    seqtest_counts as (
-        select
-            *,
-            sum((s > 0)::double) over upto as ups,
-            sum((s < 0)::double) over upto as downs
-        from seqtest_signs
-        window upto as (rows unbounded preceding)  -- noqa: PRS
-    ),
-
-    seqtest_stakes as (
-        select *, ups - (s > 0)::double as wins, downs - (s < 0)::double as losses
-        from seqtest_counts
-    )
-
-    select
-        * exclude (s, ups, downs, wins, losses),
-        sum(_seqtest_gain(s, wins, losses)) over upto as log_e_pos,
-        sum(_seqtest_gain(-s, losses, wins)) over upto as log_e_neg,
-        ups::bigint as n_pos,
-        downs::bigint as n_neg,
-        (row_number() over () - 1)::double as n_eff
-    from seqtest_stakes
-    window upto as (rows unbounded preceding);  -- noqa: PRS
+    select * from _seqtest_in_stretches('seqtest_in_order');
 
 comment on macro table seqtest_by is
 'Sequential sign test per key, in the order of pos. Takes key, pos, value. Gives key, pos and, as

@@ -1,3 +1,2 @@
-select key.*, n, r2, ic, hit_rate, log_loss, mse
-from metrics_by('eval_pairs', $is_binary)
+select * from from_sums('{source}')
 where n >= $min_obs;

@@ -1,1 +1,1 @@
-select * from seqtest($source);
+select * from seqtest('{source}');

@@ -1,1 +1,2 @@
-select key.*, * exclude (key) from sums_by('eval_pairs', $is_binary);
+select *, mean_y as first_mean_y, mean_pred as first_mean_pred
+from _sums_about_centres('{source}', $is_binary);

@@ -1,2 +1,0 @@
-select * from from_sums('eval_rows')
-where n >= $min_obs;

@@ -1,0 +1,1 @@
+select key.*, * exclude (key) from eval_result;
