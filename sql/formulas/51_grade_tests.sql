@@ -19,7 +19,8 @@ list_transform(
     )
 )[1];
 
--- Points over the whole range of t, at a step that is small beside both spreads.
+-- Points over the whole range of t, at a step that is small beside both spreads. The limit on
+-- their number is reached only by a correlation under 1e-6, which then keeps four digits.
 create or replace macro _one_factor_points(shape) as
 list_transform(
     [ceil(least(3 + 2 * shape.spread / shape.threshold_spread, 4000))::bigint],

@@ -14,21 +14,24 @@ create or replace macro _bin_sums(source, weighted) as table
     from query_table(source)
     group by key, bin;
 
--- Takes such sums, any number of rows for each bin. Gives the columns of _bin_figures.
+-- Takes such sums, any number of rows for each bin. Gives one row for each.
+create or replace macro _merged_bins(sums) as table
+    select
+        key, bin,
+        min(score_low) as score_low,
+        max(score_high) as score_high,
+        sum(n)::bigint as n,
+        sum(n_defaults)::bigint as n_defaults,
+        fsum(pds) as pds,
+        fsum(total) as total,
+        fsum(weighted_defaults) as weighted_defaults,
+        fsum(weighted_pds) as weighted_pds
+    from query_table(sums)
+    group by key, bin;
+
+-- Takes the same sums. Gives the columns of _bin_figures.
 create or replace macro _tested_bins(sums, correlation) as table
-    with tested_bins as (
-        select
-            key, bin,
-            min(score_low) as score_low,
-            max(score_high) as score_high,
-            sum(n)::bigint as n,
-            sum(n_defaults)::bigint as n_defaults,
-            fsum(weighted_pds) / nullif(fsum(total), 0) as mean_pd,
-            fsum(weighted_defaults) / nullif(fsum(total), 0) as default_rate,
-            fsum(pds) / sum(n) as plain_pd
-        from query_table(sums)
-        group by key, bin
-    ),
+    with tested_bins as (select * from _merged_bins(sums)),
 
     -- Not a window, which hands each key's bins on apart: the tests cost much the same for one
     -- row as for a thousand.
@@ -39,7 +42,7 @@ create or replace macro _tested_bins(sums, correlation) as table
     ),
 
     tested_pds as (
-        select b.*, k.is_pd, case when k.is_pd then b.plain_pd end as tested_pd
+        select b.*, k.is_pd, case when k.is_pd then b.pds / b.n end as tested_pd
         from tested_bins as b
         inner join tested_keys as k on b.key is not distinct from k.key
     ),
@@ -53,8 +56,8 @@ create or replace macro _tested_bins(sums, correlation) as table
 
     select
         key, bin, score_low, score_high, n, n_defaults,
-        case when is_pd then mean_pd end as mean_pd,
-        default_rate,
+        case when is_pd then weighted_pds / nullif(total, 0) end as mean_pd,
+        weighted_defaults / nullif(total, 0) as default_rate,
         jeffreys_p_value(tested_pd, n, n_defaults) as p_value,
         p_correlated
     -- Only the step that is named gets bound, and the one-factor test takes long to bind.
@@ -78,13 +81,15 @@ floor(1024 * case when score < 0 then -sqrt(-score::double) else sqrt(score::dou
 -- is a little under 0.03, and is on that edge all the same.
 create or replace macro _bin_at(score, place, n, bins, edges) as
 case
-    when edges is null then floor(place * bins / n)
-    else len(list_filter(edges, lambda edge: score >= least(edge, try_cast(edge as float))))
+    when edges is not null
+        then len(list_filter(edges, lambda edge: score >= least(edge, try_cast(edge as float))))
+    when bins >= 1 then floor(place * bins / n)
+    else error('bins must be at least 1')
 end::bigint + 1;
 
 -- Takes key, y, score and weight, with nothing missing. Gives _bin_sums for bins of about equal
 -- count, or for those between `edges`, in several rows a bin. Tied scores go together, to the bin
--- in which the middle of their group falls. Sorting all loans would take four times as long as
+-- in which the middle of their group falls. Sorting all loans would take three times as long as
 -- this: they are summed in narrow cells, and only the cells that a bin's edge cuts are taken apart.
 create or replace macro _binned_sums(source, bins, edges, weighted) as table
     with binned_rows as not materialized (
@@ -144,6 +149,7 @@ create or replace macro _binned_sums(source, bins, edges, weighted) as table
 
 -- Takes key, y, score and weight, with nothing missing. Gives the columns of _bin_figures. Equal
 -- bins are numbered without gaps; a grade between edges keeps its number if another is empty.
+-- `weighted` and `correlation` must be constants.
 create or replace macro _calibration_by(source, bins, edges, weighted, correlation) as table
     with calibration_sums as (select * from _binned_sums(source, bins, edges, weighted))
 

@@ -7,7 +7,7 @@ case
 end;
 
 create or replace macro brier_bets(source) as table
-    with bet_rows as not materialized (
+    with bet_rows as materialized (
         select
             key, pos,
             squared_error(y, _as_pd(score_b)) - squared_error(y, _as_pd(score_a)) as d

@@ -2,17 +2,11 @@
 -- columns of gains_by. The bins are those of _calibration_by, of about equal count, but numbered
 -- from the riskiest. If weighted, all rates and shares are by weight.
 create or replace macro _gains_by(source, bins, weighted) as table
-    with gains_bins as (
-        select
-            key, bin,
-            min(score_low) as score_low,
-            max(score_high) as score_high,
-            sum(n)::bigint as n,
-            sum(n_defaults)::bigint as n_defaults,
-            fsum(weighted_defaults) as defaults,
-            fsum(total - weighted_defaults) as repaid
-        from _binned_sums(source, bins, null, weighted)
-        group by key, bin
+    with gains_cells as (select * from _binned_sums(source, bins, null, weighted)),
+
+    gains_bins as (
+        select *, weighted_defaults as defaults, total - weighted_defaults as repaid
+        from _merged_bins('gains_cells')
     ),
 
     gains_sums as (

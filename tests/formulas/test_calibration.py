@@ -1,3 +1,4 @@
+import duckdb
 import numpy as np
 import pytest
 from analyses import by_hand
@@ -69,3 +70,9 @@ def test_bins_of_the_callers_own():
         part = grades == row["bin"]
         expected = by_hand.bin_figures(y[part], p[part], weight[part]) | {"p_correlated": None}
         assert subset(row, expected) == close(expected)
+
+
+@pytest.mark.parametrize("name", ["calibration_by", "gains_by"])
+def test_there_must_be_a_bin(name):
+    with pytest.raises(duckdb.InvalidInputException, match="bins must be at least 1"):
+        macro(f"from {name}(loans, bins := 0)", y=[0, 1], score=[0.1, 0.2])
