@@ -55,9 +55,11 @@ def _find_body(content: bytes, request: Request, source: str) -> tuple[Body, Top
     candidates = options.separator or (_HEADERLESS_SEPARATORS if options.columns else _SEPARATORS)
     tops = {separator: _top(content, separator) for separator in candidates}
     splits = {separator: list(top.values()) for separator, top in tops.items()}
-    is_one_column = all(len(row) < 2 for rows in splits.values() for row in rows)
-    if is_one_column and not options.separator:
+    splitting = {each: rows for each, rows in splits.items() if any(row[1:] for row in rows)}
+    if not splitting and not options.separator:
         layout.refuse_data_as_header(list(_top(content, " ").values()), request, source)
+    if splitting and not request.wanted and not options.columns:
+        splits = splitting  # Under any other, a title would pass for the header of one column.
     found = {
         separator: header
         for separator, rows in splits.items()

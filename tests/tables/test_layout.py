@@ -63,6 +63,11 @@ def test_other_first_rows_that_are_data(save, rows):
         read_table(save(rows))
 
 
+def test_a_title_is_not_the_header_of_rows_of_numbers(tmp_path):
+    with pytest.raises(ValueError, match="no header: row 2"):
+        read_table(text_file(tmp_path, "Loans\n1,2\n3,4\n"))
+
+
 def test_a_space_as_the_separator(tmp_path):
     path = text_file(tmp_path, "".join(" ".join(map(str, loan)) + "\n" for loan in LOANS))
     assert read_table(path, columns=NAMES).rows() == LOANS
