@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from pamir_sql import open_files
 from pamir_sql.names import counted, listing
 from pamir_sql.spelling import option
 from pamir_sql.tables import archives, frames
@@ -89,6 +90,12 @@ def _files(path: Path) -> dict[str, Path]:
 
 def _read_file(path: Path, request: Request, source: str) -> Table:
     try:
+        # Checked first, since opening the warehouse here would cost this process its lock on it.
+        if open_files.is_database(path):
+            raise ValueError(
+                f"{source} is a DuckDB database, not a file of loans. "
+                "Query it, and pass the resulting frame."
+            )
         if path.suffix.lower() not in archives.SUFFIXES:
             return _read_unpacked(path, request, source)
         with archives.unpacked(path, source, _TABLES) as inner:

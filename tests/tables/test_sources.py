@@ -8,6 +8,7 @@ import zipfile
 from datetime import date, datetime
 from pathlib import Path
 
+import duckdb
 import pandas as pd
 import polars as pl
 import pytest
@@ -88,6 +89,11 @@ def test_compressed(suffix, module):
     assert read_table(save(f"a.csv.{suffix}", module.compress(CSV))).rows() == ROWS
     with pytest.raises(ValueError, match=f"a.csv.{suffix}, line 4: 1 cell"):
         read_table(save(f"a.csv.{suffix}", module.compress(CSV + b"1\n")))
+
+
+def test_a_database_is_named():
+    with duckdb.connect("a.duckdb"), pytest.raises(ValueError, match="is a DuckDB database"):
+        read_table("a.duckdb")
 
 
 def test_a_zip_with_one_table():
