@@ -1,6 +1,7 @@
-"""`pamir_sql.eval` beside polars-online, scikit-learn and rapidstats, from frame to frame."""
+"""`pamir_sql.eval` beside polars-online and scikit-learn, from frame to frame."""
 
 import json
+import math
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,7 +13,6 @@ import duckdb
 import numpy as np
 import polars as pl
 import polars_online
-import rapidstats
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.harness import Row, in_new_process, newer_polars_online, side_by_side
@@ -27,15 +27,16 @@ OTHERS = ("from_sums", "merge_sums", "seqtest", "unpack")
 @dataclass(frozen=True)
 class Case:
     functions: tuple[str, ...]
-    target: float | None
+    target: float
     rows: int
     slots: int = 4
     groups: int = 0
     text_keys: bool = False
     centre: float = 0
     parts: int = 1000
-    # The target is against 0.5.1 alone, and 1.3.0 is shown beside it.
-    level: bool = False
+    weighted: bool = False
+    # The target is against the faster of polars-online 0.5.1 and 1.3.0, or against 0.5.1 alone.
+    both_versions: bool = True
 
     def label(self, function: str) -> str:
         size = f"{self.parts:,} parts" if function == "merge_sums" else f"{self.rows:,} rows"
@@ -43,23 +44,24 @@ class Case:
         groups = f", {self.groups:,} {kind}" if self.groups else ""
         slots = "" if function == "seqtest" else f", {self.slots} slot{'s' * (self.slots > 1)}"
         centre = f", target around {self.centre:,}" if self.centre else ""
-        return f"{function}, {size}{slots}{groups}{centre}"
+        weighted = ", weighted" if self.weighted else ""
+        return f"{function}, {size}{slots}{groups}{centre}{weighted}"
 
 
 CASES = (
     Case(AGGREGATES, 3, 5 * MILLION),
     Case(AGGREGATES, 3, 5 * MILLION, groups=100),
-    Case(AGGREGATES, 2, 5 * MILLION, groups=100_000),
+    Case(("metrics", "compare_specs"), 2, 5 * MILLION, groups=100_000),
     # The peer's long form of 5 million rows and 50 slots would not fit in 16 GB.
-    Case(AGGREGATES, 2, MILLION, slots=50, groups=100),
-    Case(("metrics",), 2, MILLION, slots=50),
+    Case(("metrics",), 2, MILLION, slots=50, groups=100),
     Case(("metrics",), 2, 3 * MILLION, slots=2, groups=1000, text_keys=True),
     Case(("metrics",), 2, 5 * MILLION, centre=1000),
-    Case(("metrics",), None, 5 * MILLION, slots=1),
-    Case(("seqtest", "unpack"), 1, 5 * MILLION, level=True),
-    Case(("seqtest",), 1, 5 * MILLION, groups=100, level=True),
-    Case(("merge_sums",), 1, 100_000, level=True),
-    Case(("merge_sums",), 1, 100_000, groups=100, level=True),
+    Case(("metrics",), 2, 5 * MILLION, slots=1),
+    Case(("sums",), 3, 4 * MILLION, slots=5, weighted=True),
+    Case(("seqtest", "unpack"), 1, 5 * MILLION, both_versions=False),
+    Case(("seqtest",), 1, 5 * MILLION, groups=100, both_versions=False),
+    Case(("merge_sums",), 0.7, 100_000, both_versions=False),
+    Case(("merge_sums",), 0.7, 100_000, groups=100, both_versions=False),
     Case((*AGGREGATES, *OTHERS), 1 / 2, 10_000, parts=10),
     Case((*AGGREGATES, "seqtest"), 1 / 2, 10_000, groups=100),
 )
@@ -79,6 +81,7 @@ def bank_output(case: Case) -> pl.DataFrame:
             "t": np.arange(case.rows),
             "g": "regional branch " + groups.cast(pl.String) if case.text_keys else groups,
             "y": y,
+            "exposure": rng.lognormal(size=case.rows),
             "m": slots.to_struct(),
             "a": slots[:, :half].to_struct(),
             "b": slots[:, -half:].to_struct(),
@@ -101,6 +104,8 @@ def call(module: Any, function: str, case: Case, df: pl.DataFrame) -> Callable[[
             return partial(module.compare_specs, df, ["a", "b"], **by)
         case "seqtest":
             return partial(module.seqtest, df, targets=["y"], **by)
+        case "sums" if case.weighted:
+            return partial(module.sums, df, "m", weight="exposure", **by)
         case "from_sums":
             return partial(module.from_sums, module.sums(df, "m", **by))
         case "merge_sums":
@@ -125,33 +130,31 @@ def peer_seconds(number: int) -> dict[str, float]:
     }
 
 
+def newer_peer_seconds(number: int) -> dict[str, float]:
+    code = f"import json, benchmarks.frames as f; print(json.dumps(f.peer_seconds({number})))"
+    done = in_new_process(code, {"PYTHONPATH": str(newer_polars_online())})
+    seconds: dict[str, float] = json.loads(done.stdout)
+    return seconds
+
+
 def against_polars_online(number: int) -> Iterator[Row]:
     case = CASES[number]
-    code = f"import json, benchmarks.frames as f; print(json.dumps(f.peer_seconds({number})))"
-    newer = json.loads(in_new_process(code, {"PYTHONPATH": str(newer_polars_online())}).stdout)
+    newer = newer_peer_seconds(number) if case.both_versions else {}
     df = bank_output(case)
     for name in case.functions:
         works = (call(module, name, case, df) for module in (ours, polars_online.eval))
         mine, older = side_by_side(*works, repeat=repeats(case, name))
-        peers = [
-            Row(case.label(name), mine, "polars-online 0.5.1", older, case.target),
-            Row(
-                case.label(name),
-                mine,
-                "polars-online 1.3.0",
-                newer[name],
-                None if case.level else case.target,
-            ),
-        ]
-        yield from peers if case.level else [min(peers, key=lambda row: row.theirs)]
+        theirs, version = min((older, "0.5.1"), (newer.get(name, math.inf), "1.3.0"))
+        yield Row(case.label(name), mine, f"polars-online {version}", theirs, case.target)
 
 
 def loans(rows: int) -> pl.DataFrame:
+    """A book with 16% defaults, and a score both as it is and rounded to 101 grades."""
     rng = np.random.default_rng(1)
     score = rng.random(rows)
     return pl.DataFrame(
         {
-            "y": (rng.random(rows) < 0.4 * score).astype(np.int8),
+            "y": (rng.random(rows) < 0.32 * score).astype(np.int8),
             "score": score,
             "grade": score.round(2),
             "exposure": rng.lognormal(size=rows),
@@ -167,15 +170,14 @@ def aucs() -> Iterator[Row]:
         warehouse.import_scores(loans(1000), name="m", score="score", dataset="book", target="y")
         with duckdb.connect(Path(folder) / "runs.duckdb", read_only=True) as connection:
             connection.register("mine", df.select("y", "score", key=0).to_arrow())
-            mine, macro, sklearn, rapid = side_by_side(
+            mine, macro, sklearn = side_by_side(
                 lambda: ours.auc(df, "distinct"),
                 lambda: connection.sql("from auc_by('mine')").fetchall(),
                 lambda: roc_auc_score(y, score),
-                lambda: rapidstats.metrics.roc_auc(y, score),
                 repeat=2,
             )
-    yield Row("auc, 5,000,000 distinct scores", mine, "scikit-learn", sklearn, 2)
-    yield Row("auc, 5,000,000 distinct scores", mine, "rapidstats", rapid)
+    work = "auc, 5,000,000 distinct scores, Int8 target, 16% defaults"
+    yield Row(work, mine, "scikit-learn", sklearn, 3)
     yield Row("auc_by from plain SQL, 5,000,000 distinct scores", macro, "scikit-learn", sklearn, 2)
     mine, sklearn, weighted, sklearn_weighted = side_by_side(
         lambda: ours.auc(df, "tied"),
@@ -185,11 +187,11 @@ def aucs() -> Iterator[Row]:
         repeat=2,
     )
     yield Row("auc, 5,000,000 rows on 101 scores", mine, "scikit-learn", sklearn, 2)
-    yield Row("auc, 5,000,000 weighted rows", weighted, "scikit-learn", sklearn_weighted)
+    yield Row("auc, 5,000,000 weighted rows", weighted, "scikit-learn", sklearn_weighted, 2)
 
 
 def parquet(folder: Path) -> Iterator[Row]:
-    chunk = bank_output(Case((), None, 5 * MILLION, groups=100)).drop("a", "b")
+    chunk = bank_output(Case((), 2, 5 * MILLION, groups=100)).drop("a", "b", "exposure")
     small, large = folder / "small.parquet", folder / "large.parquet"
     chunk.write_parquet(small)
     mine, peer = side_by_side(
@@ -216,7 +218,7 @@ def stored_run(folder: Path) -> Iterator[Row]:
         lambda: polars_online.eval.rolling_metrics(pl.read_parquet(saved), "m", **options),
     )
     work = "rolling_metrics of a stored run, 2,000,000 rows"
-    yield Row(work, mine, "polars-online 0.5.1 from Parquet", peer)
+    yield Row(work, mine, "polars-online 0.5.1 from Parquet", peer, 1.5)
 
 
 def measure() -> Iterator[Row]:

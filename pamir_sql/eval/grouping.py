@@ -67,6 +67,10 @@ class Grouping:
         # A dict keeps an empty name, which polars would otherwise replace.
         return pl.DataFrame({column.name: column for column in columns})
 
+    @property
+    def _key_fields(self) -> list[str]:
+        return ["slot", *self._keys, *([WINDOW_KEY] if self.window else [])]
+
     def _summed(self, binary: bool, min_obs: int | None) -> pl.DataFrame:
         """The sums or, given `min_obs`, the metrics.
 
@@ -84,7 +88,10 @@ class Grouping:
         result = one_pass(long_form)
         if result["is_fragile"].any():
             sound = result.remove(pl.col("is_fragile"))
-            result = pl.concat([sound, one_pass(long_form.then("recentred"))])
+            same_key = " and ".join(
+                f"p.key.{name} is not distinct from f.key.{name}" for name in self._key_fields
+            )
+            result = pl.concat([sound, one_pass(long_form.then("recentred", same_key=same_key))])
         return self._sorted(result)
 
     def _long_form(self) -> Query:
@@ -96,15 +103,14 @@ class Grouping:
         ys = {alias: target for target, alias in targets.items()}
         self.source.expose(self._keys | ys | preds | clock | weight)
 
-        query, keys = Query(), ["slot", *self._keys]
+        query = Query()
         if self.window:
             query = query.then(self.window.statement, self.window.params)
-            keys.append(WINDOW_KEY)
         if self.only_common_rows:
             query = query.then("common_rows")
         return query.then(
             "long_form",
-            keys=", ".join(keys),
+            keys=", ".join(self._key_fields),
             targets=_chosen_by_slot([targets[slot.target] for slot in self.slots]),
             preds=_chosen_by_slot(list(preds)),
             weight="weight" if self.weight else "1",

@@ -28,17 +28,25 @@ create or replace macro _is_signed(outcome, is_binary) as is_binary or outcome !
 create or replace macro _is_hit(outcome, prediction, is_binary) as
 case
     when is_binary then (prediction > 0.5) = (outcome > 0.5)
-    else sign(prediction) * sign(outcome) = 1
+    else prediction * sign(outcome) > 0
 end;
 
--- True, or an error for a row that no metric can be computed from.
+-- Whether the row has both an outcome and a prediction, or an error if no metric can be computed
+-- from them. Nearly all rows pass the first test, which null and NaN fail too.
 create or replace macro _is_measurable(outcome, prediction, is_binary) as
 case
-    when is_binary and (_checked_label(outcome) is null or prediction not between 0 and 1)
-        then error('a binary prediction must lie in [0, 1], but one is ' || prediction)
-    when abs(outcome) > 1e100 or abs(prediction) > 1e100
+    when abs(outcome) <= 1e100 and abs(prediction) <= 1e100
+        then
+            case
+                when
+                    is_binary
+                    and (_checked_label(outcome) is null or prediction < 0 or prediction > 1)
+                    then error('a binary prediction must lie in [0, 1], but one is ' || prediction)
+                else true
+            end
+    when _is_scored(outcome, prediction)
         then error('a target or prediction is infinite or beyond 1e100')
-    else true
+    else false
 end;
 
 comment on macro squared_error is

@@ -19,17 +19,15 @@ create or replace macro _sums_about_centres(source, is_binary) as table
             y - centre_y as dy,
             pred - centre_pred as dp
         from query_table(source)
-        where
-            case
-                when _is_scored(y, pred) then _is_measurable(y, pred, is_binary) else false
-            end
-            and weight is not null
+        where _is_measurable(y, pred, is_binary) and weight is not null
     ),
 
     centred_totals as (
         select
-            key, centre_y, centre_pred,
-            sum(case when is_binary then log_loss(y, pred) end) as loss,
+            key,
+            any_value(centre_y) as centre_y,
+            any_value(centre_pred) as centre_pred,
+            case when is_binary then sum(log_loss(y, pred)) end as loss,
             count(*) as n,
             sum(w) as weight,
             sum(w * dy) as sum_y,
@@ -42,7 +40,7 @@ create or replace macro _sums_about_centres(source, is_binary) as table
             sum(w * _is_signed(y, is_binary)::double) as signed,
             case when sum(w) > 0 then sum(w) end as divisor
         from centred_rows
-        group by key, centre_y, centre_pred
+        group by key
     ),
 
     centred_shifts as (

@@ -1,6 +1,6 @@
 -- The greatest multiple of `step` that is not above `whole`, without leaving the integers.
 create or replace macro _floor_to_multiple(whole, step) as
-whole - whole % step - case when whole % step < 0 then step else 0 end;
+whole - whole % step - (whole % step < 0)::tinyint * step;
 
 -- noqa: disable=PRS,LT01
 -- SQLFluff cannot parse the overloads that follow.

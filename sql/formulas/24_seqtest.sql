@@ -32,10 +32,10 @@ create or replace macro seqtest(source) as table
     seqtest_counts as (
         select
             *,
-            count(*) filter (s > 0) over upto as ups,
-            count(*) filter (s < 0) over upto as downs
+            count(*) filter (s > 0) over counted as ups,
+            count(*) filter (s < 0) over counted as downs
         from seqtest_signs
-        window upto as (rows unbounded preceding)
+        window counted as (rows unbounded preceding)
     )
 
     select
@@ -51,7 +51,8 @@ create or replace macro seqtest(source) as table
 -- Takes key and value, with the rows of each key together, and runs one test per key. Gives the
 -- other columns and the five figures of seqtest. The totals run on through all keys, and each key
 -- takes off what they were at its first row. The gains are added as whole numbers of 2^-56, or a
--- key would inherit the rounding in the wealth of those before it.
+-- key would inherit the rounding in the wealth of those before it. DuckDB 1.4 wants each window
+-- in a file to have a name of its own.
 create or replace macro _seqtest_in_stretches(source) as table
     with stretch_signs as (
         select
@@ -66,42 +67,42 @@ create or replace macro _seqtest_in_stretches(source) as table
         select
             *,
             case when is_first then 0 else previous end as s,
-            count(*) filter (previous > 0) over upto as all_ups,
-            count(*) filter (previous < 0) over upto as all_downs
+            count(*) filter (previous > 0) over tallied as all_ups,
+            count(*) filter (previous < 0) over tallied as all_downs
         from stretch_signs
-        window upto as (rows unbounded preceding)
+        window tallied as (rows unbounded preceding)
     ),
 
     stretch_own_counts as (
         select
             *,
-            all_ups - max(all_ups) filter (is_first) over upto as n_pos,
-            all_downs - max(all_downs) filter (is_first) over upto as n_neg,
-            place - max(place) filter (is_first) over upto as n_eff
+            all_ups - max(all_ups) filter (is_first) over restarted as n_pos,
+            all_downs - max(all_downs) filter (is_first) over restarted as n_neg,
+            place - max(place) filter (is_first) over restarted as n_eff
         from stretch_counts
-        window upto as (rows unbounded preceding)
+        window restarted as (rows unbounded preceding)
     ),
 
     stretch_gains as (
         select
             *,
-            sum((_seqtest_gain(s, n_pos, n_neg) * pow(2, 56))::bigint) over upto as all_pos,
-            sum((_seqtest_gain(-s, n_neg, n_pos) * pow(2, 56))::bigint) over upto as all_neg
+            sum((_seqtest_gain(s, n_pos, n_neg) * pow(2, 56))::bigint) over gained as all_pos,
+            sum((_seqtest_gain(-s, n_neg, n_pos) * pow(2, 56))::bigint) over gained as all_neg
         from stretch_own_counts
-        window upto as (rows unbounded preceding)
+        window gained as (rows unbounded preceding)
     )
 
     select
         * exclude (
             place, is_first, previous, s, all_ups, all_downs, all_pos, all_neg, n_pos, n_neg, n_eff
         ),
-        (all_pos - arg_max(all_pos, place) filter (is_first) over upto) / pow(2, 56) as log_e_pos,
-        (all_neg - arg_max(all_neg, place) filter (is_first) over upto) / pow(2, 56) as log_e_neg,
+        (all_pos - arg_max(all_pos, place) filter (is_first) over above) / pow(2, 56) as log_e_pos,
+        (all_neg - arg_max(all_neg, place) filter (is_first) over above) / pow(2, 56) as log_e_neg,
         n_pos,
         n_neg,
         n_eff::double as n_eff
     from stretch_gains
-    window upto as (rows unbounded preceding);
+    window above as (rows unbounded preceding);
 
 -- Takes the columns key, pos and value, and runs one test per key in the order of pos. Gives key,
 -- pos and the five figures of seqtest.

@@ -54,6 +54,22 @@ def test_macros_give_what_the_functions_give(sql, loans, query, function, option
     assert_frame_equal(sql(query).sort("key"), expected, check_dtypes=False)
 
 
+@pytest.mark.parametrize("macro", ["sums_by", "weighted_sums_by"])
+def test_a_key_around_1e8_keeps_its_digits_beside_keys_around_0(sql, loans, macro):
+    result = sql(f"""
+        with moved as (
+            select key, weight, pred, value + case when key is null then 1e8 else 0 end as y
+            from loans
+        )
+        from {macro}('moved') order by key nulls first""")
+    assert result["key"].to_list() == [None, "a", "b"]
+    for key, m2_y in result.select("key", "m2_y").rows():
+        rows = loans.filter(pl.col("key").eq_missing(key))
+        y = rows["value"].to_numpy()
+        w = rows["weight"].to_numpy() if macro == "weighted_sums_by" else np.ones(len(y))
+        assert m2_y == pytest.approx(w @ (y - np.average(y, weights=w)) ** 2, rel=1e-7)
+
+
 def test_sums_of_windows_merge_into_the_whole(sql, loans):
     result = sql("""
         with cut as (select {'k': key, 'start': window_start(pos, 70)} as key, y, pred from loans),

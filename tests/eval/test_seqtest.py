@@ -55,6 +55,14 @@ def test_row_order_survives_many_batches_and_threads(by):
     assert_figures(ev.seqtest(df, targets="x", by=by)["seqtest"], by_loop(df["x"], groups, OF_X))
 
 
+def test_a_group_inherits_no_rounding_from_richer_groups():
+    small = [1.0, 1.0, -1.0, 1.0, 1.0]
+    df = pl.DataFrame({"x": [1.0] * 400_000 + small * 20, "g": [0] * 400_000 + [*range(1, 21)] * 5})
+    result = ev.seqtest(df, targets="x", by="g")["seqtest"][-100:].struct.unnest()
+    expected = by_loop(df["x"][-100:], df["g"][-100:], OF_X)
+    assert_frame_equal(result, expected, rel_tol=0, abs_tol=1e-14)
+
+
 @pytest.fixture(scope="module")
 def duel():
     u, v, a_u, a_v, b_u, b_v = np.random.default_rng(1).normal(size=(6, 80)).round(1)

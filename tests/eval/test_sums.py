@@ -116,6 +116,17 @@ def test_weights_are_checked(function):
             with_first(weight)
 
 
+def test_the_weight_of_a_row_that_is_left_out_is_not_checked():
+    df = pl.DataFrame({"y": [math.nan, 1, 2], "p": [1.0, 1, 3], "w": [math.nan, 1, 2]})
+    assert ev.sums(ev.structs(df, target="y", m="p"), "m", weight="w")["w"].to_list() == [3]
+
+
+def test_one_weighted_row_has_no_spread():
+    df = noisy(200).with_row_index("g")
+    result = ev.from_sums(ev.sums(df, "m", by="g", weight="w"), min_obs=1)
+    assert result["r2"].null_count() == result["ic"].null_count() == 200
+
+
 def test_binary_sums_count_every_row():
     df = ev.structs(pl.DataFrame({"y": [0, 0, 1], "p": [0.1, 0.9, 0.8], "w": 2}), target="y", m="p")
     assert ev.sums(df, "m", binary=True).select("hits", "signed").row(0) == (2, 3)
