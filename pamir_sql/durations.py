@@ -14,6 +14,8 @@ _DAYS = {"w": 7, "d": 1}
 _MICROSECONDS = {"h": 3_600_000_000, "m": 60_000_000, "s": 1_000_000, "ms": 1_000, "us": 1}
 _DAY = 24 * _MICROSECONDS["h"]
 _TERM = r"(\d+)(y|q|mo|w|d|h|ms|m|s|us)"
+# Beside hours or seconds, an "m" is plainly minutes.
+_BARE_M = r"(\d+[yqwd])*\d+[mM](\d+[yqwd])*"
 _MOST_YEARS = 100
 
 
@@ -45,7 +47,7 @@ class Duration:
     @classmethod
     def of_book(cls, value: object, option: str) -> Self:
         """`parse` for a duration of a book or run, where "12m" is likelier months than minutes."""
-        if isinstance(value, str) and re.fullmatch(r"(\d+y)?\d+[mM](\d+[wd])*", value):
+        if isinstance(value, str) and re.fullmatch(_BARE_M, value):
             months = spelling.option(option, re.sub("[mM]", "mo", value))
             raise ValueError(
                 f"{spelling.option(option, value)} is ambiguous, as 'm' could be months or "

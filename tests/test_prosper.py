@@ -8,6 +8,8 @@ from sklearn.metrics import roc_auc_score
 
 from pamir_sql import Dataset, evaluate
 from pamir_sql.datasets import read_table
+from pamir_sql.datasets.fit_checks import check_fit
+from pamir_sql.datasets.leaks import find_suspects
 
 ROLES = {
     "target": "LoanStatus",
@@ -28,6 +30,23 @@ def test_the_first_try_asks_for_a_window(export, warehouse):
     with pytest.raises(ValueError, match="performance window"):
         evaluate("logistic", book, lag="12mo", warehouse=warehouse)
     assert not warehouse.path.exists()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_later_columns_are_refused_and_those_of_the_application_are_not(export):
+    def read(drop):
+        return Dataset.from_file(
+            export, horizon="12mo", outcome_time="ClosedDate", drop=drop, **ROLES
+        )
+
+    blatant = ["LoanCurrentDaysDelinquent", "LoanFirstDefaultedCycleNumber"]
+    blatant += ["LP_GrossPrincipalLoss", "LP_NetPrincipalLoss"]
+    whole = read([])
+    later = {*blatant, *(name for name in whole.X.columns if name.startswith("LP_"))}
+    assert set(find_suspects(whole)) == later
+    with pytest.raises(ValueError, match="'LP_CustomerPayments': knows how soon a loan defaulted"):
+        check_fit(read(blatant), as_stream=True)
+    check_fit(read(later), as_stream=True)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -1,0 +1,76 @@
+"""Finding the agreed term, which honestly knows something of how long a loan will live.
+
+So do the features that follow it, such as the instalment, unless loans are compared with those of
+like term. What has to be told from a term is a counter, such as the number of payments made.
+"""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from pamir_sql.datasets.leaks.loans import Loans, as_numbers, bins
+from pamir_sql.datasets.leaks.timing import MOST_FROM_TERM, timings
+
+_FEW_TERMS, _MOST_TERMS = 8, 120
+_ENOUGH_YOUNG_LOANS = 20
+_LEAST_FIT = 0.15
+
+
+def find_term(
+    loans: Loans, final_auc: Mapping[str, float], early_auc: Mapping[str, float]
+) -> pl.Series | None:
+    """Of the features that could be the term, the one that grows most surely with a loan's life.
+
+    The AUCs, against all defaults and against the early ones, are low where defaults have less of
+    a feature, as they have of a counter.
+    """
+    life = loans.facts["life"]
+    if not life.count():
+        return None
+    numbered = (_as_term(column, life) for column in loans.features)
+    candidates = loans.with_features([column for column in numbered if column is not None])
+    best, best_fit = None, _LEAST_FIT
+    for name, timing in timings(candidates).items():
+        column = candidates.features[name]
+        is_loose = timing.defaults.value < MOST_FROM_TERM
+        # A loan that is due in one sum defaults at the end of its term, so a term can be tight too.
+        is_no_counter = (
+            (is_loose and (final_auc.get(name, 0.5) > 0.35 or column.n_unique() <= _FEW_TERMS))
+            or early_auc.get(name, 0.5) > 0.4
+            or _is_full_grown_when_young(column, loans)
+        )
+        for fit in (timing.defaults, timing.repaid):
+            if is_no_counter and fit.value > best_fit and fit.is_beyond(0, honest=0):
+                best, best_fit = column, fit.value
+    return best
+
+
+def by_term(loans: Loans, term: pl.Series) -> Loans:
+    """Split each stratum by the term."""
+    is_few = term.n_unique() <= _FEW_TERMS
+    part = term.rank("dense").fill_null(0) if is_few else bins(term, _FEW_TERMS)
+    return loans.with_facts(stratum=pl.col("stratum") * (_FEW_TERMS + 1) + part.cast(pl.Int64))
+
+
+def _as_term(column: pl.Series, life: pl.Series) -> pl.Series | None:
+    """Numbers that put a column's values in order, if nearly all loans have one of a few."""
+    n_values = column.n_unique()
+    if n_values > _MOST_TERMS or column.count() < 0.9 * len(column):
+        return None
+    if column.dtype != pl.String:
+        numbers = as_numbers(column)
+        return numbers if n_values <= _FEW_TERMS or (numbers == numbers.round()).all() else None
+    # Such as "36 months", or else a product.
+    months = column.str.extract(r"([0-9]{1,4})").cast(pl.Float64)
+    if months.count() == column.count():
+        return months
+    mean_life = life.to_frame(column.name).select(pl.first().mean().over(column)).to_series()
+    return mean_life if n_values <= _FEW_TERMS else None
+
+
+def _is_full_grown_when_young(length: pl.Series, loans: Loans) -> bool:
+    """Whether the youngest loans have as much of `length` as the rest, which no counter has."""
+    short_life = pl.col("life").filter("defaulted").quantile(0.25)
+    is_young = loans.facts.select(pl.col("age") < short_life).to_series()
+    places = (length.rank() / length.count()).filter(is_young)
+    return len(places) >= _ENOUGH_YOUNG_LOANS and places.sum() > 0.42 * len(places)
