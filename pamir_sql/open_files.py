@@ -15,7 +15,7 @@ MAGIC_OFFSET, MAGIC = 8, b"DUCK"
 
 def descriptors(path: Path) -> list[int]:
     """Where this process has the file open, by any name. On Windows it makes no difference."""
-    found = []
+    found: list[int] = []
     if sys.platform != "win32":
         file = path.stat()
         for descriptor in map(int, os.listdir("/dev/fd")):  # noqa: PTH208
@@ -29,9 +29,10 @@ def is_database(path: Path) -> bool:
     """Whether `path` is a DuckDB file. One that is open here is not opened again."""
     if not path.is_file():
         return False
-    for descriptor in descriptors(path):
-        with suppress(OSError):  # open for writing only, which DuckDB never does
-            return os.pread(descriptor, len(MAGIC), MAGIC_OFFSET) == MAGIC
+    if sys.platform != "win32":
+        for descriptor in descriptors(path):
+            with suppress(OSError):  # open for writing only, which DuckDB never does
+                return os.pread(descriptor, len(MAGIC), MAGIC_OFFSET) == MAGIC
     with path.open("rb") as file:
         file.seek(MAGIC_OFFSET)
         return file.read(len(MAGIC)) == MAGIC
