@@ -104,6 +104,8 @@ def take_in(connection: engine.Connection, folder: Path) -> None:
                     _warn_once(f"{path} is from a newer pamir-sql, and waits for one to take it in")
                     continue
                 batch.land(connection, is_late=True)
+        except FileNotFoundError:  # deleted since it was listed, which its run will notice
+            continue
         except (*_DAMAGE, *_MISFITS) as error:
             _reject(path, error)
         else:
@@ -120,12 +122,12 @@ def _has_run(connection: engine.Connection, run_id: str) -> bool:
 
 
 def _reject(path: Path, error: Exception) -> None:
-    cause = str(error).partition("\n")[0]
+    rejected = path.replace(path.with_suffix(REJECTED))
     _log.warning(
         "A waiting batch %s (%s), and is set aside as %s. Resuming its run fits what it held again",
         "does not fit this warehouse" if isinstance(error, _MISFITS) else "is damaged",
-        cause,
-        path.replace(path.with_suffix(REJECTED)),
+        str(error).partition("\n")[0],
+        rejected,
     )
 
 

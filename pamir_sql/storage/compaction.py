@@ -1,10 +1,8 @@
 """Rewriting a warehouse, since DuckDB reuses the space of deleted rows but does not clear it."""
 
-import glob
 import os
 import shutil
 import sys
-import uuid
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +11,7 @@ import duckdb
 
 from pamir_sql import engine, open_files
 from pamir_sql.errors import WarehouseBusyError, WarehouseError
-from pamir_sql.storage.connections import log_of
+from pamir_sql.storage import paths
 
 
 class Sizes(NamedTuple):
@@ -25,9 +23,9 @@ class Sizes(NamedTuple):
 
 def rewrite(connection: engine.Connection, path: Path) -> Sizes:
     """Copy all that the file holds, and put the copy in its place. This closes `connection`."""
-    for abandoned in path.parent.glob(f"{glob.escape(path.name)}.*.compacting"):
-        abandoned.unlink()
-    draft = path.with_name(f"{path.name}.{uuid.uuid4().hex[:8]}.compacting")
+    for abandoned in paths.drafts_of(path):
+        abandoned.unlink(missing_ok=True)
+    draft = paths.new_draft(path)
     try:
         # The old file's log must be empty, or it would be replayed into the new one.
         engine.execute(connection, "checkpoint")
@@ -72,7 +70,7 @@ if sys.platform == "win32":
         written = path.stat().st_mtime_ns
         connection.close()
         with suppress(PermissionError):
-            if path.stat().st_mtime_ns == written and not log_of(path).exists():
+            if path.stat().st_mtime_ns == written and not paths.log_of(path).exists():
                 draft.replace(path)
                 return
         raise WarehouseBusyError(f"another process opened {path}, which is as it was: try again")

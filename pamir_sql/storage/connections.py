@@ -16,6 +16,7 @@ import duckdb
 
 from pamir_sql import engine, open_files
 from pamir_sql.errors import WarehouseBusyError, WarehouseError
+from pamir_sql.storage import paths
 
 _log = logging.getLogger("pamir_sql")
 _SECONDS_BEFORE_NAMING_A_HOLDER = 2.0
@@ -70,7 +71,7 @@ class FileConnector:
             time.sleep(random.SystemRandom().uniform(0.002, 0.02))
 
     def _connect(self, *, write: bool, alone: bool) -> engine.Connection:
-        refuse_odd_path(self.path, write=write)
+        paths.refuse_odd(self.path, write=write)
         try:
             if _has_connection_here(self.path):
                 if alone:
@@ -186,30 +187,6 @@ def _has_connection_here(path: Path) -> bool:
     except duckdb.Error as error:
         return isinstance(error, duckdb.ConnectionException)
     return False
-
-
-def refuse_odd_path(path: Path, *, write: bool) -> None:
-    """DuckDB takes a backslash for a slash, and a question mark for the end of a URL's path."""
-    if sys.platform == "win32":
-        return
-    if "\\" in str(path):
-        odd = "a backslash"
-    elif write and "?" in str(path.parent):
-        odd = "a question mark in a folder's name"
-    elif re.search("[\ud800-\udfff]", str(path)):
-        odd = "bytes that are not UTF-8"
-    else:
-        return
-    raise WarehouseError(
-        f"DuckDB cannot work with {str(path)!r}, which has {odd}: rename it, or keep the "
-        "warehouse elsewhere"
-    )
-
-
-def log_of(path: Path) -> Path:
-    """The write-ahead log, in which DuckDB keeps what it has not yet moved into the file."""
-    name, mark, rest = path.name.partition("?")
-    return path.with_name(f"{name}.wal{mark}{rest}")
 
 
 def not_a_warehouse(path: Path) -> WarehouseError:

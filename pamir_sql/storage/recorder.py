@@ -151,7 +151,10 @@ class Recorder:
                 raise busy
 
     def _write(self, facts: list[Record], *, finish: bool = False) -> WarehouseBusyError | None:
-        """Land `facts`, or set them aside and say who is in the way."""
+        """Land `facts`, or set them aside and say who is in the way.
+
+        With `finish`, a direct write also ends the run, if all its batches have landed.
+        """
         batch = Batch(self.run_id, facts)
         try:
             with self._store.writing(_BRIEF_PATIENCE, create=False) as connection:

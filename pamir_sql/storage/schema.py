@@ -7,7 +7,6 @@ again whenever their text has changed.
 import hashlib
 import os
 import re
-import uuid
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -18,7 +17,8 @@ import duckdb
 
 from pamir_sql import engine
 from pamir_sql.errors import WarehouseError
-from pamir_sql.storage.connections import log_of, not_a_warehouse, refuse_odd_path
+from pamir_sql.storage import paths
+from pamir_sql.storage.connections import not_a_warehouse
 
 
 @dataclass(frozen=True)
@@ -89,14 +89,15 @@ def _drop_definitions(connection: engine.Connection, found: Format, path: Path) 
 
 def create(path: Path) -> None:
     """Build the file aside and link it in: it is never seen half made, nor put over another."""
-    refuse_odd_path(path, write=True)
-    if log_of(path).exists() and not path.exists():
+    paths.refuse_odd(path, write=True)
+    log = paths.log_of(path)
+    if log.exists() and not path.exists():
         raise WarehouseError(
-            f"{log_of(path)} holds the last writes of a warehouse that is no longer beside it. "
+            f"{log} holds the last writes of a warehouse that is no longer beside it. "
             "Move and rename it with that file, or delete it if that file was deleted"
         )
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.duckdb")
+    draft = paths.new_draft(path)
     try:
         with closing(
             duckdb.connect(draft, config={"storage_compatibility_version": "v1.4.0"})
@@ -109,8 +110,8 @@ def create(path: Path) -> None:
             if not path.exists():  # a file system without hard links
                 draft.rename(path)
     finally:
-        for leftover in path.parent.glob(f"{draft.name}*"):
-            leftover.unlink()
+        for leftover in (draft, paths.log_of(draft)):
+            leftover.unlink(missing_ok=True)
 
 
 def _definitions() -> list[Path]:
