@@ -10,7 +10,7 @@ from processes import python
 from storage.warehouses import run
 from support import book
 
-from pamir_sql import PamirError, Warehouse, dbt, open_files
+from pamir_sql import Dataset, PamirError, Warehouse, dbt, open_files
 from pamir_sql.storage import connections, store
 
 WATCHER = """
@@ -114,7 +114,8 @@ def test_every_call_works_or_refuses_and_the_lock_stays(stored, lock_on, hold, l
                     with pytest.raises(PamirError, match=r"this process has .* open: .*close"):
                         call(warehouse)
                 assert lock_on(stored.path) == lock, name
-        assert open_files.is_database(stored.path)
+        with pytest.raises(ValueError, match="DuckDB"):
+            Dataset.from_file(stored.path, target="y")
         assert lock_on(stored.path) == lock
         assert "evaluate" in working or stored.path.stat().st_mtime_ns == written
     assert lock_on(stored.path) == "none"
