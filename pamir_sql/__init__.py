@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from pamir_sql.api.warehouse import Warehouse as Warehouse
     from pamir_sql.catalog import dataset_info as dataset_info
     from pamir_sql.catalog import demo_book as demo_book
+    from pamir_sql.catalog import demo_export as demo_export
     from pamir_sql.catalog import list_datasets as list_datasets
     from pamir_sql.catalog import load_dataset as load_dataset
     from pamir_sql.datasets import Dataset as Dataset
@@ -25,7 +26,7 @@ _EXPORTS = {
     "api.fleet": ("fleet_summary",),
     "api.evaluation": ("evaluate", "evaluate_iid", "evaluate_iid_one", "evaluate_one"),
     "api.warehouse": ("Warehouse",),
-    "catalog": ("dataset_info", "demo_book", "list_datasets", "load_dataset"),
+    "catalog": ("dataset_info", "demo_book", "demo_export", "list_datasets", "load_dataset"),
     "datasets": ("Dataset",),
     "errors": ("PamirError",),
     "models.baselines": ("gbdt_baseline", "logistic_baseline"),

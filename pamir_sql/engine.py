@@ -109,6 +109,15 @@ def frame(connection: Connection, sql: str, params: Params | None = None) -> pl.
         return result
 
 
+def short_frame(connection: Connection, sql: str, params: Params | None = None) -> pl.DataFrame:
+    """As `frame`, for a long query with a short result.
+
+    A relation is bound twice, which is a third of a small analysis. This copies the rows instead.
+    """
+    execute(connection, f"create or replace temp table _result as\n{sql}", params)
+    return frame(connection, "from temp._result")
+
+
 def pin_time_zone(connection: Connection) -> None:
     """Make windows and timestamps the same on every machine."""
     execute(connection, "set timezone = 'UTC'")

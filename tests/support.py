@@ -12,12 +12,12 @@ EIGHT_TABLES = [
 ]
 
 
-def book(n=400, *, seed=0, name="book", y=None):
+def book(n=400, *, seed=0, name="book", y=None, kind="demo"):
     """`x` carries the signal, and `row` lets a model tell which rows it was handed."""
     rng = np.random.default_rng(seed)
     y = np.asarray(rng.random(n) < 0.25 if y is None else y, dtype=np.int8)
     x = np.round(rng.normal(y, 1.5), 1)
-    return Dataset(name, pl.DataFrame({"x": x, "row": np.arange(len(y))}), y)
+    return Dataset(name, pl.DataFrame({"x": x, "row": np.arange(len(y))}), y, kind=kind)
 
 
 def predict(X_train, y_train, X_test):

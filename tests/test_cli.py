@@ -46,7 +46,9 @@ def split(part):
 @pytest.mark.parametrize("model", ["my_models.py:by_x", "my_models:by_x --n-jobs 2"])
 def test_a_users_model_on_a_users_file(cli, memory, model):
     out, err = cli(f"run {model} --file loans.csv --target bad --lag 20 --format json")
-    expected = evaluate(lambda X, y, T: T["x"], book(), lag=20, warehouse=memory)["auc"].item()
+    expected = evaluate(lambda X, y, T: T["x"], book(kind="own"), lag=20, warehouse=memory)[
+        "auc"
+    ].item()
     [row] = json.loads(out)
     assert (row["model"], row["dataset"], row["auc"]) == ("by_x", "loans", expected)
     assert "loans: 9 of 9 refits" in err
@@ -58,7 +60,7 @@ def test_a_users_model_on_a_users_file(cli, memory, model):
 def test_iid_import_and_the_history_commands(cli, warehouse, monkeypatch):
     own = "--file loans.csv --target bad --id row"
     cli(f"iid logistic {own} --n-seeds 2")
-    cli(f"run logistic {own} --lag 20 --name streamed")
+    cli(f"run logistic {own} --lag 20 --mode refresh --name streamed")
     cli(f"import loans.csv --name production --score x {own}")
     cli("import loans.csv --name alone --score x --target bad --kind points")
     results = warehouse.sql("from run_results order by run_id")
@@ -109,7 +111,7 @@ def test_a_part_of_the_benchmark_has_no_fleet_mean(cli, real_tables):
         ("run logistic --target bad", "--file"),
         ("run logistic --file absent.csv --target bad", "absent.csv"),
         ("run logistic --file loans.csv --target badd", "bad"),
-        ("run logistic demo_sme --lag 1y", "--horizon '12mo' with --outcome-time .the"),
+        ("run logistic demo_sme --lag 1y", "--horizon 12mo with --outcome-time .the"),
         ("leaderboard", "there is no warehouse"),
         ("nonsense", "No such command"),
     ],
@@ -137,7 +139,6 @@ def test_users_text_stays_text(cli, warehouse):
 
 
 def test_the_demo_ranks_both_baselines(cli, monkeypatch):
-
     monkeypatch.setattr("pamir_sql.catalog.list_demo_books", lambda: [demo_book(1300)])
     out, err = cli("demo")
     assert "(synthetic)" in out

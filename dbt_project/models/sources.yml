@@ -7,7 +7,8 @@ sources:
     tables:
       - name: runs
       - name: refits
-      - name: committed
+      - name: judged_scores
+      - name: books
       - name: failures
       - name: run_results
       - name: leaderboard

@@ -1,7 +1,7 @@
 """`evaluate` and `evaluate_iid`, and their forms for one dataset."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from typing import Any, Literal
 
@@ -12,7 +12,8 @@ from pamir_sql.datasets import Dataset
 from pamir_sql.errors import warn
 from pamir_sql.protocols.splits import Splits
 from pamir_sql.protocols.stream import Stream
-from pamir_sql.runner.run import Options, run_protocol
+from pamir_sql.runner.options import Options
+from pamir_sql.runner.run import run_protocol
 
 Datasets = str | Dataset | Iterable[str | Dataset] | None
 Location = str | os.PathLike[str] | Warehouse | None
@@ -24,15 +25,16 @@ def evaluate(
     model: Any,
     datasets: Datasets = None,
     *,
-    lag: int | str | timedelta = 1000,
-    k_refit: int = 10,
+    lag: int | str | timedelta | None = None,
+    k_refit: int | None = None,
     max_n: int | Literal["auto"] | None = "auto",
-    min_defaults: int = 3,
+    min_defaults: int | None = None,
     on_error: OnError = "warn",
     mode: Literal["refresh", "arrival"] | None = None,
     max_lag_frac: float | None = None,
     keep: Literal["all", "committed"] = "all",
     name: str | None = None,
+    tags: Mapping[str, Any] | None = None,
     warehouse: Location = None,
     frame: Frame = "pandas",
     n_jobs: int | None = None,
@@ -48,16 +50,18 @@ def evaluate(
             `predict_fn(X_train, y_train, X_test) -> scores`, or
             `fit_fn(X_train, y_train) -> scorer`.
         datasets: Ids or `Dataset`s. The default is the 19 benchmark tables.
-        lag: How late a label comes: in rows, or a duration such as "12mo".
-        k_refit: Refit after this many newly resolved defaults.
+        lag: How late a label comes: in rows, or a duration such as "12mo". The default is
+            the book's horizon, or 1,000 rows for a book with no dates.
+        k_refit: Refit after this many newly resolved defaults; by default 10.
         max_n: Cut each stream here. "auto" cuts only benchmark tables, at 20,000 rows.
-        min_defaults: Defaults, and non-defaults, needed before the first refit.
+        min_defaults: Defaults, and non-defaults, needed before the first refit; by default 3.
         on_error: What a failed model call or download does, besides being stored.
         mode: "refresh" rescores a row until its label resolves; "arrival" scores it once.
-            The default is "refresh", or "arrival" with a calendar lag.
+            The default is "refresh", or "arrival" with a calendar lag or a book of your own.
         max_lag_frac: Cap the lag at this share of each stream's length.
         keep: Store "all" scores, which replay needs, or only the "committed" ones.
         name: The model's name in the warehouse. The default is its function's or class's name.
+        tags: Your own notes on the run, such as {"ticket": "R-17"}.
         warehouse: A path, a `Warehouse` or ":memory:". The default is $PAMIR_SQL_WAREHOUSE,
             else warehouse/pamir.duckdb.
         frame: The kind of table that the model is handed.
@@ -68,20 +72,42 @@ def evaluate(
         resume: Continue the latest matching unfinished run, or the run with this id.
         verbose: Show progress on stderr.
     """
-    protocol = Stream.checked(mode, lag, k_refit, min_defaults, max_lag_frac)
-    options = Options(max_n, on_error, keep, name, frame, n_jobs, client, timeout, resume, verbose)
-    return _evaluated(model, datasets, protocol, options, _opened(warehouse))
+    settings = {
+        "mode": mode,
+        "lag": lag,
+        "k_refit": k_refit,
+        "min_defaults": min_defaults,
+        "max_lag_frac": max_lag_frac,
+    }
+    options = Options(
+        max_n=max_n,
+        on_error=on_error,
+        keep=keep,
+        name=name,
+        tags=tags,
+        frame=frame,
+        n_jobs=n_jobs,
+        client=client,
+        timeout=timeout,
+        resume=resume,
+        verbose=verbose,
+    )
+    history = _opened(warehouse)
+    return _results(
+        history, run_protocol(model, datasets, Stream, settings, options, history.store)
+    )
 
 
 def evaluate_iid(
     model: Any,
     datasets: Datasets = None,
     *,
-    train_frac: float = 0.7,
-    n_seeds: int = 5,
+    train_frac: float | None = None,
+    n_seeds: int | None = None,
     max_n: int | None = None,
     on_error: OnError = "warn",
     name: str | None = None,
+    tags: Mapping[str, Any] | None = None,
     warehouse: Location = None,
     frame: Frame = "pandas",
     n_jobs: int | None = None,
@@ -90,13 +116,27 @@ def evaluate_iid(
     resume: bool | str = False,
     verbose: bool = True,
 ) -> pl.DataFrame:
-    """Score `n_seeds` random splits of each dataset, each trained on `train_frac` of the rows.
+    """Score `n_seeds` (5) random splits of each dataset, trained on `train_frac` (0.7) of it.
 
     The other arguments are those of `evaluate`.
     """
-    protocol = Splits.checked(train_frac, n_seeds)
-    options = Options(max_n, on_error, "all", name, frame, n_jobs, client, timeout, resume, verbose)
-    return _evaluated(model, datasets, protocol, options, _opened(warehouse))
+    settings = {"train_frac": train_frac, "n_seeds": n_seeds}
+    options = Options(
+        max_n=max_n,
+        on_error=on_error,
+        name=name,
+        tags=tags,
+        frame=frame,
+        n_jobs=n_jobs,
+        client=client,
+        timeout=timeout,
+        resume=resume,
+        verbose=verbose,
+    )
+    history = _opened(warehouse)
+    return _results(
+        history, run_protocol(model, datasets, Splits, settings, options, history.store)
+    )
 
 
 def evaluate_one(model: Any, dataset: str | Dataset, **options: Any) -> dict[str, Any]:
@@ -117,14 +157,7 @@ def evaluate_iid_one(model: Any, dataset: str | Dataset, **options: Any) -> dict
     }
 
 
-def _evaluated(
-    model: Any,
-    datasets: Datasets,
-    protocol: Stream | Splits,
-    options: Options,
-    warehouse: Warehouse,
-) -> pl.DataFrame:
-    run_id = run_protocol(model, datasets, protocol, options, warehouse.store)
+def _results(warehouse: Warehouse, run_id: str) -> pl.DataFrame:
     results = warehouse.results(run_id)
     for row in results.filter(status="too_short").iter_rows(named=True):
         warn(f"{row['dataset']} has no AUC: {_why_too_short(row)}")

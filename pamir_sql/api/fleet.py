@@ -2,23 +2,17 @@
 
 from collections.abc import Iterable
 from contextlib import closing
+from dataclasses import fields
 from typing import Any
 
 import polars as pl
 
 from pamir_sql import engine
+from pamir_sql.protocols.splits import Splits
+from pamir_sql.protocols.stream import Stream
 
 _REQUIRED = ("run_id", "model", "protocol", "dataset", "kind", "fleet_size", "status", "auc")
-_SETTINGS = {
-    "mode": pl.String,
-    "lag": pl.Int64,
-    "calendar_lag": pl.String,
-    "max_lag_frac": pl.Float64,
-    "k_refit": pl.Int64,
-    "min_defaults": pl.Int64,
-    "train_frac": pl.Float64,
-    "n_seeds": pl.Int64,
-}
+_SETTINGS = [setting.name for protocol in (Stream, Splits) for setting in fields(protocol)]
 _STREAMING_ONLY = {
     "row_independent": pl.Boolean,
     "auc_se": pl.Float64,
@@ -38,9 +32,8 @@ def fleet_summary(results: Any, *, fleet: str | Iterable[str] | None = None) -> 
     if absent := [name for name in (*_REQUIRED, "max_n", "n_failures") if name not in frame]:
         raise ValueError(f"results must come from evaluate or evaluate_iid; it lacks {absent}")
     frame = frame.with_columns(
-        (pl.col(name) if name in frame else pl.lit(None)).cast(dtype).alias(name)
-        for name, dtype in (_SETTINGS | _STREAMING_ONLY).items()
-    )
+        pl.lit(None).alias(name) for name in (*_SETTINGS, *_STREAMING_ONLY) if name not in frame
+    ).with_columns(pl.col(name).cast(dtype) for name, dtype in _STREAMING_ONLY.items())
     _refuse_mixtures(frame)
     names = None if fleet is None else sorted({fleet} if isinstance(fleet, str) else set(fleet))
     if names == [] or (names is None and frame.is_empty()):

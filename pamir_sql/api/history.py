@@ -1,29 +1,34 @@
-"""Reading, replaying and removing past runs."""
+"""Reading and removing past runs, and the two ways in which the other topics ask for figures."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from pamir_sql import checks, engine
+from pamir_sql import engine
+from pamir_sql.api.selection import Selection
 from pamir_sql.errors import WarehouseError
+from pamir_sql.protocols.splits import Splits
+from pamir_sql.protocols.stream import Stream
 from pamir_sql.storage import user_sql
+from pamir_sql.storage.compaction import Sizes
+from pamir_sql.storage.lookups import find_run, numeric_attributes, selecting
 from pamir_sql.storage.store import Store
-from pamir_sql.storage.stored_scores import StoredScores
 
 DEFAULT_PATH = "warehouse/pamir.duckdb"
 
-_NOT_IN_RESULTS = {
-    "stream": ("train_frac", "n_seeds", "auc_mean", "auc_std"),
-    "import": ("train_frac", "n_seeds", "auc_mean", "auc_std"),
-    "iid": (
-        *("mode", "lag", "calendar_lag", "lag_effective", "max_lag_frac", "k_refit"),
-        *("min_defaults", "n_refits", "n_scored", "row_independent", "auc_se", "auc_arrival"),
-        "auc_final",
-    ),
-}
+_SPLITS_ONLY = [*(setting.name for setting in fields(Splits)), "auc_mean", "auc_std"]
+_STREAMS_ONLY = [
+    *(setting.name for setting in fields(Stream)),
+    *("lag_effective", "n_refits", "n_scored", "row_independent"),
+    *("auc_se", "auc_arrival", "auc_final"),
+]
+_HEADINGS = ("book", "dataset", "split", "mode")
+# Only i.i.d. runs have splits, only some imports a coverage, and so on.
+_SHOWN_IF_FILLED = ("split", "effective_defaults", "coverage", "backtest")
 
 
 class History:
@@ -57,7 +62,9 @@ class History:
     def results(self, run: str) -> pl.DataFrame:
         """One row per finished dataset, as `evaluate` or `evaluate_iid` returned them."""
         results = self.query("history/results", run=run)
-        return results.drop(_NOT_IN_RESULTS[results["protocol"][0]] if len(results) else ())
+        if results.is_empty():
+            return results
+        return results.drop(_STREAMS_ONLY if results["protocol"][0] == "iid" else _SPLITS_ONLY)
 
     def run(self, run: str) -> dict[str, Any]:
         """The run's row of `runs`."""
@@ -67,58 +74,46 @@ class History:
         """Each distinct error of each dataset, with how often it came."""
         return self.query("history/failures", run=run)
 
-    def scores(self, *runs: str) -> StoredScores:
-        """A lazy source for `pamir_sql.eval`, with one prediction struct for each run.
-
-        It holds the datasets that all of the runs finished with no failed call.
-        """
-        if not runs:
-            raise ValueError("scores() needs at least one run")
-        rows = {run: self.run(run) for run in runs}
-        run_ids = {run: row["run_id"] for run, row in rows.items()}
-        if len({row["train_frac"] for row in rows.values()}) > 1:
-            raise ValueError("i.i.d. runs go only with other i.i.d. runs of the same train_frac")
-        if clashes := self.query("history/clashes", run_ids=list(run_ids.values())).rows():
-            raise ValueError(f"the runs had different data under the name {clashes[0][0]}")
-        return StoredScores(self.store, run_ids, by_split=rows[runs[0]]["protocol"] == "iid")
-
-    def replay(
-        self,
-        run: str,
-        *,
-        lag: int | Iterable[int] | None = None,
-        k_refit: int | Iterable[int] | None = None,
-        mode: str | Iterable[str] | None = None,
-    ) -> pl.DataFrame:
-        """The results that `run` would have had at other settings, from its stored scores.
-
-        Each option takes a list too, for a grid. No model is called.
-        """
-        return self.query(
-            "history/replay",
-            run=run,
-            lags=_each("lag", lag, lambda value: checks.whole("lag", value, least=0)),
-            k_refits=_each("k_refit", k_refit, lambda value: checks.whole("k_refit", value)),
-            modes=_each("mode", mode, lambda value: checks.one_of("mode", value, checks.MODES)),
-        )
-
     def prune(self, run: str) -> None:
         """Keep only the scores that `keep="committed"` would have. The run can't be replayed."""
         self._remove(run, "maintain/prune")
 
     def delete(self, run: str) -> None:
-        self._remove(run, "maintain/prune", "maintain/delete")
+        self._remove(run, "maintain/prune", "maintain/delete", "maintain/forget_loans")
+
+    def compact(self) -> Sizes:
+        """Write the file anew, so that it shrinks and keeps no trace of what was deleted."""
+        return self.store.compact()
 
     def query(self, name: str, **params: Any) -> pl.DataFrame:
         """The result of `sql/queries/<name>.sql`. A `run` among `params` becomes `$run_id`."""
         with self.store.reading() as connection, engine.refusals():
             if "run" in params:
-                params["run_id"] = _find(connection, params.pop("run"))
-            return engine.frame(connection, engine.statement(name), params)
+                params["run_id"] = find_run(connection, params.pop("run"))
+            return engine.short_frame(connection, engine.statement(name), params)
+
+    def figures(self, name: str, selection: Selection, **params: Any) -> pl.DataFrame:
+        """The result of a query that passes `{selection}` to a macro over a `run` or a `book`.
+
+        The `run` becomes `$run_id`. The columns of `by`, which SQL gives last and as text, come
+        before the figures here, and as numbers where the attribute is one.
+        """
+        with self.store.reading() as connection, engine.refusals():
+            if "run" in params:
+                params["run_id"] = find_run(connection, params.pop("run"), selection.as_of)
+            figures = engine.short_frame(connection, selecting(name), asdict(selection) | params)
+            if selection.by:
+                numeric = numeric_attributes(
+                    connection, selection.by, params.get("run_id"), params.get("book")
+                )
+                figures = _with_segments_first(figures, numeric)
+        return figures.drop(
+            name for name in _SHOWN_IF_FILLED if name in figures and not figures[name].count()
+        )
 
     def _remove(self, run: str, *scripts: str) -> None:
         run_id = self.run(run)["run_id"]
-        with self.store.writing() as connection:
+        with self.store.writing(create=False) as connection:
             lock = self.store.claim(run_id)
             if lock is None:
                 raise WarehouseError(f"run {run_id} is still running: stop it first")
@@ -130,16 +125,16 @@ class History:
                 self.store.let_go(lock)
 
 
-def _find(connection: engine.Connection, run: object) -> str:
-    params = {"run": checks.text("run", run)}
-    [(run_id,)] = engine.rows(connection, engine.statement("history/find_run"), params)
-    return str(run_id)
+def _with_segments_first(figures: pl.DataFrame, are_numbers: list[bool]) -> pl.DataFrame:
+    others, names = figures.columns[: -len(are_numbers)], figures.columns[-len(are_numbers) :]
+    segments = [
+        _as_numbers(figures[name]) if is_number else figures[name]
+        for name, is_number in zip(names, are_numbers, strict=True)
+    ]
+    n_headings = 1 + max(others.index(name) for name in _HEADINGS if name in others)
+    return figures.select(*others[:n_headings], *segments, *others[n_headings:])
 
 
-def _each(option: str, values: Any, check: Any) -> list[Any] | None:
-    if values is None:
-        return None
-    listed = [values] if isinstance(values, str) or not isinstance(values, Iterable) else [*values]
-    if not listed:
-        raise ValueError(f"{option} must not be an empty list")
-    return [check(value) for value in listed]
+def _as_numbers(texts: pl.Series) -> pl.Series:
+    whole = texts.cast(pl.Int64, strict=False)
+    return whole if whole.null_count() == texts.null_count() else texts.cast(pl.Float64)

@@ -1,63 +1,76 @@
-"""Comparing and validating stored runs: the arguments' checks, around the macros of those names."""
+"""Judging, comparing and validating stored runs."""
 
-from collections.abc import Iterable
-from datetime import timedelta
-from itertools import pairwise
-from numbers import Real
+from dataclasses import asdict, replace
+from typing import Unpack
 
 import polars as pl
 
-from pamir_sql import checks
+from pamir_sql import checks, engine
 from pamir_sql.api.history import History
-from pamir_sql.durations import Duration
+from pamir_sql.api.selection import Selecting, Selection
+from pamir_sql.storage.lookups import find_run
+from pamir_sql.storage.stored_scores import StoredScores
 
 
-def compare(history: History, a: str, b: str, alpha: float, across_settings: bool) -> pl.DataFrame:
-    return _figures(
-        history,
-        "compare",
-        run_a=checks.text("a", a),
-        run_b=checks.text("b", b),
-        alpha=checks.fraction("alpha", alpha),
-        across_settings=bool(across_settings),
-    )
+class Validation(History):
+    def judged(self, run: str, **selection: Unpack[Selecting]) -> pl.DataFrame:
+        """The scores that count, a row each, with their labels and weights."""
+        return self.figures("validation/judged", Selection.checked("judged", selection), run=run)
 
-
-def validate(history: History, run: str, alpha: float) -> pl.DataFrame:
-    return _figures(history, "validate", run=run, alpha=checks.fraction("alpha", alpha))
-
-
-def calibration(history: History, run: str, bins: int | Iterable[float]) -> pl.DataFrame:
-    if isinstance(bins, Iterable) and not isinstance(bins, str):
-        return _figures(history, "calibration", run=run, bins=None, edges=_edges([*bins]))
-    return _figures(history, "calibration", run=run, bins=checks.whole("bins", bins), edges=None)
-
-
-def stability(
-    history: History, run: str, window: int | str | timedelta, alpha: float
-) -> pl.DataFrame:
-    options = {"run": run, "alpha": checks.fraction("alpha", alpha)}
-    if not isinstance(window, str | timedelta):
-        positions = checks.whole("window", window)
-        return _figures(history, "stability_by_position", positions=positions, **options)
-    duration = Duration.parse(window, "window")
-    if bool(duration.months) == bool(duration.days or duration.microseconds):
-        raise ValueError(
-            f"window must be longer than 0, in whole months or days and hours; got {window!r}"
+    def validate(
+        self, run: str, *, alpha: float = 0.05, **selection: Unpack[Selecting]
+    ) -> pl.DataFrame:
+        """How well the run ranks and how right its probabilities are, a row per dataset."""
+        return self.figures(
+            "validation/validate",
+            Selection.checked("validate", selection),
+            run=run,
+            alpha=checks.fraction("alpha", alpha),
         )
-    return _figures(history, "stability_by_time", duration=str(duration), **options)
 
+    def compare(
+        self,
+        a: str,
+        b: str,
+        *,
+        alpha: float = 0.05,
+        across_settings: bool = False,
+        **selection: Unpack[Selecting],
+    ) -> pl.DataFrame:
+        """Paired tests of two runs on the rows that both scored, a row per dataset.
 
-def _edges(edges: list[float]) -> list[float]:
-    are_probabilities = all(isinstance(edge, Real) and 0 <= edge <= 1 for edge in edges)
-    if not edges or not are_probabilities or any(low >= high for low, high in pairwise(edges)):
-        raise ValueError(
-            f"bins must be a number of bins, or rising grade edges from 0 to 1; got {edges!r}"
+        Runs at different settings are refused, unless `across_settings` says that is the point.
+        """
+        return self.figures(
+            "validation/compare",
+            Selection.checked("compare", selection),
+            run=checks.text("a", a),
+            run_b=checks.text("b", b),
+            alpha=checks.fraction("alpha", alpha),
+            across_settings=bool(across_settings),
         )
-    return [float(edge) for edge in edges]
 
+    def scores(self, *runs: str, **selection: Unpack[Selecting]) -> StoredScores:
+        """A lazy source for `pamir_sql.eval`, with one prediction struct for each run.
 
-def _figures(history: History, query: str, **params: object) -> pl.DataFrame:
-    """Only i.i.d. runs have splits."""
-    figures = history.query(f"validation/{query}", **params)
-    return figures if figures["split"].count() else figures.drop("split")
+        It holds the loans that are judged in all of the runs. Beside imported scores, a refresh
+        run gives its arrival scores, as in `compare`.
+        """
+        if not runs:
+            raise ValueError("scores() needs at least one run")
+        chosen = Selection.checked("scores", selection)
+        with self.store.reading() as connection, engine.refusals():
+            run_ids = {run: find_run(connection, run, chosen.as_of) for run in runs}
+        rows = [self.run(run_id) for run_id in run_ids.values()]
+        if len({row["train_frac"] for row in rows}) > 1:
+            raise ValueError("i.i.d. runs go only with other i.i.d. runs of the same train_frac")
+        if clashes := self.query("history/clashes", run_ids=list(run_ids.values())).rows():
+            raise ValueError(f"the runs had different data under the name {clashes[0][0]}")
+        if any(row["protocol"] == "import" for row in rows):
+            chosen = replace(chosen, mode=chosen.mode or "arrival")
+        return StoredScores(
+            store=self.store,
+            run_ids=run_ids,
+            selection=asdict(chosen),
+            by_split=rows[0]["protocol"] == "iid",
+        )

@@ -1,31 +1,69 @@
 """The command line. It only calls the public API, which each command imports when it runs."""
 
 import logging
-import re
 import signal
 import sys
 import warnings
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
-from pamir_sql.cli import datasets, dbt, history, running, validation
-from pamir_sql.cli.options import BookOptions, as_flag
+import pamir_sql
+from pamir_sql.cli import (
+    books,
+    datasets,
+    dbt,
+    deciding,
+    demo,
+    history,
+    importing,
+    replaying,
+    reporting,
+    running,
+    validation,
+    watching,
+)
+from pamir_sql.cli.help import by_topic
+from pamir_sql.cli.options import as_flag
 from pamir_sql.cli.output import say
 from pamir_sql.errors import REFIT_NOTE, PamirError
 from pamir_sql.spelling import spelled_by
 
 _SQL_EXCERPT = "\n\nLINE "
-_KEYWORDS = (*BookOptions.__annotations__, "lag", "mode", "keep", "kind")
+_TOPICS = {
+    "Start here": [demo],
+    "Add runs and books": [running, importing, books, datasets],
+    "Judge": [validation, deciding, replaying],
+    "Watch": [watching],
+    "Report": [reporting, dbt],
+    "Look after the warehouse": [history],
+}
 
 app = typer.Typer(
     help="Evaluate credit-risk models under delayed labels, and query the history in DuckDB.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    cls=by_topic(_TOPICS),
 )
-for group in (running, datasets, history, validation, dbt):
-    app.add_typer(group.app)
+for modules in _TOPICS.values():
+    for module in modules:
+        app.add_typer(module.app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"pamir-sql {pamir_sql.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version and exit.", callback=_print_version)
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
@@ -47,7 +85,7 @@ def run(arguments: list[str]) -> int:
         if not _is_a_mistake(error):
             raise
         message = getattr(error, "format_message", error.__str__)()
-        say(f"error: {' '.join(_with_dashes(message).split(_SQL_EXCERPT)[0].split())}")
+        say(f"error: {' '.join(message.split(_SQL_EXCERPT)[0].split())}")
         return 2
 
 
@@ -62,20 +100,9 @@ def _is_a_mistake(error: Exception) -> bool:
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    say(f"warning: {_with_dashes(str(message))}")
+    say(f"warning: {message}")
 
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        say(_with_dashes(record.getMessage()))
-
-
-def _with_dashes(message: str) -> str:
-    """Spell the API's advice, such as `pass horizon='12mo'`, as it is typed here."""
-    message = message.replace("resume=True", "--resume").replace("resume='", "--resume-run '")
-    message = message.replace("set across_settings", "pass --across-settings")
-    return re.sub(
-        rf"(?<![^ (])({'|'.join(_KEYWORDS)})=(?=([ ,.;:)]|$)|['\"\[])",
-        lambda match: f"--{match[1].replace('_', '-')}{' ' * (match[2] is None)}",
-        message,
-    )
+        say(record.getMessage())

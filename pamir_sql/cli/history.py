@@ -2,23 +2,17 @@
 
 from typing import Annotated
 
-from typer import Argument, Option, Typer, confirm
+from typer import Argument, Typer, confirm
 
 import pamir_sql
 from pamir_sql.cli import output
-from pamir_sql.cli.options import Format, Run, WarehousePath
+from pamir_sql.cli.options import Format, Run, WarehousePath, Yes
 from pamir_sql.cli.results import show_leaderboard, show_results
 
 app = Typer()
 
-Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
-Values = Annotated[list[str] | None, Option(help="One value or several: repeat it, or use commas.")]
 
 _RUN_COLUMNS = ("run_id", "model", "status", "setting", "datasets")
-_REPLAY_COLUMNS = (
-    *("dataset", "mode", "lag", "lag_effective", "k_refit", "n_refits", "status"),
-    *("auc", "auc_arrival", "auc_final"),
-)
 
 
 @app.command()
@@ -55,22 +49,6 @@ def sql(
 
 
 @app.command()
-def replay(
-    run: Run,
-    lag: Values = None,
-    k_refit: Values = None,
-    mode: Values = None,
-    warehouse: WarehousePath = None,
-    format: Format = "table",
-) -> None:
-    """Give a run's results at other settings, with no refit."""
-    results = pamir_sql.Warehouse(warehouse).replay(
-        run, lag=_numbers("lag", lag), k_refit=_numbers("k-refit", k_refit), mode=_split(mode)
-    )
-    output.show(results, format, _REPLAY_COLUMNS)
-
-
-@app.command()
 def delete(run: Run, yes: Yes = False, warehouse: WarehousePath = None) -> None:
     """Remove a run."""
     history = pamir_sql.Warehouse(warehouse)
@@ -86,19 +64,15 @@ def prune(run: Run, yes: Yes = False, warehouse: WarehousePath = None) -> None:
     output.say(f"Pruned run {run_id}.")
 
 
+@app.command()
+def compact(warehouse: WarehousePath = None) -> None:
+    """Shrink the file, and erase what was deleted."""
+    before, after = pamir_sql.Warehouse(warehouse).compact()
+    output.say(f"Compacted the warehouse from {before / 1e6:,.1f} MB to {after / 1e6:,.1f} MB.")
+
+
 def _confirmed(history: "pamir_sql.Warehouse", run: str, action: str, yes: bool) -> str:
     facts = history.run(run)
     if not yes:
         confirm(f"{action} run {facts['run_id']} of {facts['model']!r}?", abort=True, err=True)
     return str(facts["run_id"])
-
-
-def _split(values: list[str] | None) -> list[str] | None:
-    return [part.strip() for value in values for part in value.split(",")] if values else None
-
-
-def _numbers(option: str, values: list[str] | None) -> list[int] | None:
-    parts = _split(values)
-    if parts and not all(part.isdecimal() for part in parts):
-        raise ValueError(f"--{option} takes whole numbers; got {', '.join(parts)}")
-    return [int(part) for part in parts] if parts else None

@@ -3,17 +3,12 @@
 import inspect
 import shlex
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, is_dataclass
 from functools import wraps
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
-
-import pamir_sql
-
-if TYPE_CHECKING:
-    from pamir_sql import Dataset
 
 WarehousePath = Annotated[
     str | None,
@@ -26,45 +21,56 @@ WarehousePath = Annotated[
 Format = Annotated[Literal["table", "csv", "json"], Option("--format", help="How to print rows.")]
 Run = Annotated[str, Argument(help="A run_id, or a model's name for its latest finished run.")]
 
-_Text = str | None
-_Texts = list[str] | None
+Alpha = Annotated[float, Option(help="The level of the tests and intervals.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
+Tags = Annotated[
+    list[str] | None, Option("--tag", metavar="NAME=VALUE", help="A note on the run; repeatable.")
+]
 
 
 @dataclass(frozen=True)
-class BookOptions:
-    """How to read a user's own file: the arguments of `Dataset.from_file`."""
+class SelectionOptions:
+    """Which loans a figure is about."""
 
-    file: Annotated[Path | None, Option(help="Your loan book: CSV, TSV, Parquet or xlsx.")] = None
-    dataset: Annotated[_Text, Option(help="The book's name. Default: the file's.")] = None
-    target: Annotated[_Text, Option(help="The column of labels.")] = None
-    positive: Annotated[_Texts, Option(help="A label that means default; repeatable.")] = None
-    negative: Annotated[_Texts, Option(help="A label that means repaid; repeatable.")] = None
-    time: Annotated[_Text, Option(help="The column that dates each loan.")] = None
-    id: Annotated[_Text, Option(help="The column of loan ids.")] = None
-    drop: Annotated[_Texts, Option(help="A column that is no feature; repeatable.")] = None
-    horizon: Annotated[_Text, Option(help="The performance window, such as 12mo.")] = None
-    outcome_time: Annotated[_Text, Option(help="The column that dates each default.")] = None
-    encoding: Annotated[_Text, Option(help="The file's encoding, if not UTF-8.")] = None
-    separator: Annotated[_Text, Option(help="The separator, if the file leaves it open.")] = None
-    decimal: Annotated[_Text, Option(help="The decimal mark, if the file leaves it open.")] = None
-    date_format: Annotated[_Text, Option(help="How dates are written, such as %d/%m/%Y.")] = None
-    sheet: Annotated[_Text, Option(help="The sheet of a workbook.")] = None
-    text: Annotated[_Texts, Option(help="A column to keep as text; repeatable.")] = None
-    missing: Annotated[_Texts, Option(help="A value that means missing; repeatable.")] = None
+    by: Annotated[
+        list[str] | None, Option(help="An attribute, or several: one result for each value.")
+    ] = None
+    period: Annotated[
+        str | None, Option(metavar="FIRST,LAST", help="Only the loans made on these days.")
+    ] = None
+    as_of: Annotated[str | None, Option(metavar="DAY", help="Only what was known then.")] = None
+    horizon: Annotated[str | None, Option(help="Another performance window, such as 3mo.")] = None
+    weighted: Annotated[bool, Option("--weighted", help="Weigh each loan by its exposure.")] = False
+    mode: Annotated[
+        Literal["refresh", "arrival"] | None,
+        Option(help="arrival judges a refresh run's arrival scores."),
+    ] = None
 
-    def given(self) -> dict[str, Any]:
-        """The options that were given, besides the file and its name."""
-        options = {name: value for name, value in asdict(self).items() if value is not None}
-        return {name: value for name, value in options.items() if name not in {"file", "dataset"}}
+    def keywords(self) -> dict[str, Any]:
+        return asdict(self) | {"by": listed(self.by), "period": as_days(self.period)}
 
-    def read(self) -> "Dataset | None":
-        if self.file is None:
-            if stray := [*self.given(), *(["dataset"] if self.dataset else [])]:
-                raise ValueError(f"--{stray[0].replace('_', '-')} describes a --file; pass one")
-            return None
-        if self.target is None:
-            raise ValueError("--file needs --target, the column of labels")
-        return pamir_sql.Dataset.from_file(self.file, name=self.dataset, **self.given())
+
+def listed(values: list[str] | None) -> list[str] | None:
+    """The values of an option that may be repeated, or have commas between them."""
+    return [part.strip() for value in values for part in value.split(",")] if values else None
+
+
+def as_days(period: str | None) -> tuple[str | None, ...] | None:
+    """FIRST,LAST, of which either may be left out."""
+    return None if period is None else tuple(day.strip() or None for day in period.split(","))
+
+
+def as_tags(tags: list[str] | None) -> dict[str, str] | None:
+    if bad := [tag for tag in tags or () if "=" not in tag]:
+        raise ValueError(f"--tag takes NAME=VALUE; got {bad[0]}")
+    return dict(tag.split("=", 1) for tag in tags) if tags else None
+
+
+def number_or_text(value: str) -> float | str:
+    for number in (int, float):
+        with suppress(ValueError):
+            return number(value)
+    return value
 
 
 def as_flag(name: str, value: object) -> str:
@@ -74,7 +80,9 @@ def as_flag(name: str, value: object) -> str:
     flag = f"--{name.replace('_', '-')}"
     if value is None or value is True:
         return flag
-    values = value if isinstance(value, list | tuple) else [value]
+    if isinstance(value, tuple):
+        value = ",".join(map(str, value))
+    values = value if isinstance(value, list) else [value]
     return " ".join(f"{flag} {shlex.quote(str(each))}" for each in values)
 
 

@@ -2,13 +2,18 @@
 
 import json
 import re
+import shutil
 import sys
 from collections.abc import Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING
+
+from pamir_sql.cli.table_layout import Column, laid_out
 
 if TYPE_CHECKING:
     import polars as pl
 
+_COUNT = re.compile(r"n$|n_")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 # What a spreadsheet would run as a formula.
 _FORMULA = r"^([=+\-@\t\r])"
@@ -52,20 +57,35 @@ def _as_text(value: object) -> str | None:
 
 
 def _as_table(rows: "pl.DataFrame") -> str:
-    columns = []
-    for column in rows:
-        name, *cells = map(_cell, [column.name, *column.to_list()])
-        width = max(map(len, [name, *cells]))
-        align = str.rjust if column.dtype.is_numeric() else str.ljust
-        columns.append([align(cell, width) for cell in (name, "-" * width, *cells)])
-    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+    columns = [
+        Column.of(
+            _printable(column.name),
+            list(map(_cell, column.to_list())),
+            is_number=column.dtype.is_numeric(),
+        )
+        for column in rows
+    ]
+    # What says which row is meant stands before the first count or figure.
+    n_keys = next(
+        (
+            i
+            for i, column in enumerate(rows)
+            if column.dtype.is_float() or _COUNT.match(column.name)
+        ),
+        rows.width,
+    )
+    return laid_out(columns, max(n_keys, 1), shutil.get_terminal_size((100, 24)).columns)
 
 
 def _cell(value: object) -> str:
     if value is None:
         return "-"
     if isinstance(value, float):
+        if abs(value) >= 1000:
+            return f"{value:,.0f}"
         return f"{value:.1e}" if 0 < abs(value) < 1e-4 else f"{value:.4f}"
+    if isinstance(value, datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
     if isinstance(value, list):
         return ", ".join(map(_cell, value))
     return _printable(str(value))

@@ -1,5 +1,7 @@
 """How results and the leaderboard are presented."""
 
+import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import pamir_sql
@@ -9,23 +11,54 @@ if TYPE_CHECKING:
     import polars as pl
 
 _RESULT_COLUMNS = (
-    *("dataset", "n_rows", "n_defaults", "lag_effective", "n_calls", "n_failures", "status"),
+    *("dataset", "n_rows", "n_defaults", "lag_effective", "n_calls", "status"),
     *("auc", "auc_arrival", "auc_final", "auc_std"),
 )
 _LEADERBOARD_COLUMNS = (
-    *("rank", "model", "auc", "auc_low", "auc_high", "auc_arrival", "n_datasets", "coverage"),
-    *("is_benchmark", "status", "run_id"),
+    *("rank", "model", "auc", "auc_low", "auc_high", "auc_arrival", "coverage"),
+    *("status", "run_id"),
 )
 _MOST_NAMES = 8
 
 
 def show_results(results: "pl.DataFrame", format: str, *, finished: bool = True) -> None:
-    show(results, format, _RESULT_COLUMNS)
+    filled = [name for name in _RESULT_COLUMNS if name in results and results[name].count()]
+    show(results, format, [name for name in _RESULT_COLUMNS if name in {*filled, "dataset", "auc"}])
     if results.is_empty():
         return
     mean = _about_the_mean(results) if finished else "No fleet mean: the run has not finished."
     say(f"\nRun {results['run_id'][0]}. {mean}".rstrip())
     name_synthetic(results)
+
+
+def show_figures(
+    figures: "pl.DataFrame",
+    format: str,
+    *,
+    hidden: Sequence[str] = (),
+    sides: tuple[str, str] | None = None,
+) -> None:
+    """A table leaves out what is `hidden` or empty, and names the two `sides` for a and b."""
+    if format == "table" and figures.height:
+        unwanted = {"run_id", "model", *hidden}
+        figures = figures.select(
+            column for column in figures if column.name not in unwanted and column.count()
+        )
+        if sides:
+            figures = _with_names(figures, *sides)
+    show(figures, format)
+    if figures.is_empty():
+        say("No loan is selected, scored and mature on a dataset that finished without a failure.")
+
+
+def _with_names(figures: "pl.DataFrame", a: str, b: str) -> "pl.DataFrame":
+    """`auc_a` becomes `auc[gbdt]`."""
+    names = {"a": a, "b": b if b != a else f"{b} again"}
+    if "verdict" in figures:
+        figures = figures.with_columns(figures["verdict"].replace(names))
+    return figures.rename(
+        lambda column: re.sub(r"_([ab])$", lambda side: f"[{names[side[1]]}]", column)
+    )
 
 
 def name_synthetic(results: "pl.DataFrame") -> None:
@@ -45,9 +78,12 @@ def show_leaderboard(board: "pl.DataFrame", format: str) -> None:
         names = first["datasets"]
         where = ", ".join(names) if len(names) <= _MOST_NAMES else f"{len(names)} datasets"
         heading = f"{where}{' (synthetic)' * first['is_synthetic']}: {first['setting']}"
+        heading += " (the reference setting)" * bool(cohort["is_benchmark"].any())
         if place:
             print()
-        show(cohort, format, _LEADERBOARD_COLUMNS, heading)
+        # These two say something only of a run that has no rank.
+        quiet = ("coverage", "status") if cohort["auc"].count() == len(cohort) else ()
+        show(cohort, format, [name for name in _LEADERBOARD_COLUMNS if name not in quiet], heading)
 
 
 def _about_the_mean(results: "pl.DataFrame") -> str:

@@ -1,29 +1,20 @@
-"""The commands that add a run: demo, run, iid and import."""
+"""The commands that evaluate a model: run and iid."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Exit, Option, Typer
 
 import pamir_sql
+from pamir_sql.cli.book_options import FormOptions, OwnFile, RoleOptions
 from pamir_sql.cli.model_names import load_model
-from pamir_sql.cli.options import BookOptions, Format, WarehousePath, with_groups
-from pamir_sql.cli.output import say
-from pamir_sql.cli.results import show_leaderboard, show_results
+from pamir_sql.cli.options import Format, Tags, WarehousePath, as_tags, number_or_text, with_groups
+from pamir_sql.cli.results import show_results
 from pamir_sql.errors import missing_extra
 
 app = Typer()
-
-_NEXT_STEPS = """
-Try next:
-  pamir-sql compare gbdt logistic          is the difference more than noise?
-  pamir-sql replay gbdt --lag 2000         another label delay, with no refit
-  pamir-sql sql "from auc_by_budget"       ask the history anything
-  pamir-sql run logistic taiwan            a real table (downloads it)
-  pamir-sql run model.py:predict --file loans.csv --target bad"""
 
 
 @dataclass(frozen=True)
@@ -38,6 +29,7 @@ class RunOptions:
         Literal["warn", "ignore", "raise"], Option(help="What a failed call does.")
     ] = "warn"
     name: Annotated[str | None, Option(help="The model's name in the warehouse.")] = None
+    tags: Tags = None
     frame: Annotated[
         Literal["pandas", "polars", "numpy"], Option(help="The kind of table the model gets.")
     ] = "pandas"
@@ -54,46 +46,37 @@ class RunOptions:
 
 
 @app.command()
-def demo(warehouse: WarehousePath = None, format: Format = "table") -> None:
-    """Evaluate both baselines on the synthetic demo books, with no network."""
-    from pamir_sql.catalog import list_demo_books
-
-    history = pamir_sql.Warehouse(warehouse)
-    for model in ("logistic", "gbdt"):
-        say(f"Replaying the synthetic demo books with {model}")
-        pamir_sql.evaluate(model, list_demo_books(), warehouse=history)
-    say("")
-    show_leaderboard(history.leaderboard(), format)
-    say(_NEXT_STEPS)
-
-
-@app.command()
 @with_groups
 def run(
     subject: Subject,
     *,
-    lag: Annotated[str, Option(help="The label delay: rows, or a duration such as 12mo.")] = "1000",
-    k_refit: Annotated[int, Option(help="Resolved defaults between refits.")] = 10,
+    lag: Annotated[
+        str | None,
+        Option(help="The label delay: rows, or a duration. Default: the horizon, else 1000."),
+    ] = None,
+    k_refit: Annotated[int | None, Option(help="Resolved defaults between refits.")] = None,
     max_n: Annotated[str, Option(help="Cut streams here: a number, auto or none.")] = "auto",
-    min_defaults: Annotated[int, Option(help="Defaults needed for the first refit.")] = 3,
+    min_defaults: Annotated[int | None, Option(help="Defaults needed for a refit.")] = None,
     mode: Annotated[
         Literal["refresh", "arrival"] | None,
-        Option(help="Default: refresh, or arrival with a calendar lag."),
+        Option(help="Default: arrival on a book of your own, else refresh."),
     ] = None,
     max_lag_frac: Annotated[float | None, Option(help="Cap the lag at this share of rows.")] = None,
     keep: Annotated[Literal["all", "committed"], Option(help="Which scores to store.")] = "all",
     options: RunOptions,
-    book: BookOptions,
+    own: OwnFile,
+    roles: RoleOptions,
+    form: FormOptions,
 ) -> None:
     """Evaluate a model on streams with delayed labels."""
     _evaluate(
         pamir_sql.evaluate,
         subject,
         options,
-        book,
-        lag=_number_or_text(lag),
+        own.read(roles, form),
+        lag=None if lag is None else number_or_text(lag),
         k_refit=k_refit,
-        max_n=None if max_n.lower() == "none" else _number_or_text(max_n),
+        max_n=None if max_n.lower() == "none" else number_or_text(max_n),
         min_defaults=min_defaults,
         mode=mode,
         max_lag_frac=max_lag_frac,
@@ -106,67 +89,34 @@ def run(
 def iid(
     subject: Subject,
     *,
-    train_frac: Annotated[float, Option(help="The share of rows to train on.")] = 0.7,
-    n_seeds: Annotated[int, Option(help="The number of splits.")] = 5,
+    train_frac: Annotated[float | None, Option(help="The share to train on. Default: 0.7.")] = None,
+    n_seeds: Annotated[int | None, Option(help="The number of splits. Default: 5.")] = None,
     max_n: Annotated[int | None, Option(help="Cut datasets here.")] = None,
     options: RunOptions,
-    book: BookOptions,
+    own: OwnFile,
+    roles: RoleOptions,
+    form: FormOptions,
 ) -> None:
     """Evaluate a model on random train/test splits."""
     settings = {"train_frac": train_frac, "n_seeds": n_seeds, "max_n": max_n}
-    _evaluate(pamir_sql.evaluate_iid, subject, options, book, **settings)
-
-
-@app.command("import")
-@with_groups
-def import_(
-    scores: Annotated[Path, Argument(metavar="FILE", help="The file that holds the scores.")],
-    *,
-    name: Annotated[str, Option(help="The model's name in the warehouse.")],
-    score: Annotated[str, Option(help="The column of scores.")],
-    kind: Annotated[
-        Literal["risk", "probability", "points"], Option(help="With points, higher is safer.")
-    ] = "risk",
-    score_id: Annotated[str | None, Option(help="FILE's id column, if not --id.")] = None,
-    book: BookOptions,
-    warehouse: WarehousePath = None,
-    format: Format = "table",
-) -> None:
-    """Store scores made elsewhere as a run.
-
-    FILE holds the labels too, or --file and its options give the book, as they did for `run`:
-    then the scores are matched to it by --id, and can be compared with its runs.
-    """
-    dataset: Any = book.dataset or scores.stem
-    options = book.given()
-    if book.file:
-        dataset = book.read()
-        shared = ("encoding", "separator", "decimal", *["sheet"] * (book.file == scores))
-        options = {option: options.get(option) for option in shared} | {"id": score_id or book.id}
-    # Only the score is read from FILE, so there is no feature to drop.
-    options.pop("drop", None)
-    history = pamir_sql.Warehouse(warehouse)
-    results = history.import_scores(
-        scores, name=name, score=score, dataset=dataset, kind=kind, **options
-    )
-    show_results(results, format)
+    _evaluate(pamir_sql.evaluate_iid, subject, options, own.read(roles, form), **settings)
 
 
 def _evaluate(
     protocol: Callable[..., Any],
     subject: Subject,
     options: RunOptions,
-    book: BookOptions,
+    own: "pamir_sql.Dataset | None",
     **settings: Any,
 ) -> None:
     model, name = load_model(subject.model)
-    own = book.read()
     with _dask_client(options.dask) as client:
         results = protocol(
             model,
             [*(subject.datasets or ()), *([] if own is None else [own])] or None,
             on_error=options.on_error,
             name=name if options.name is None else options.name,
+            tags=as_tags(options.tags),
             warehouse=options.warehouse,
             frame=options.frame,
             n_jobs=options.n_jobs,
@@ -179,13 +129,6 @@ def _evaluate(
     show_results(results, options.format)
     if {"failed", "unavailable"} & set(results["status"]):
         raise Exit(1)
-
-
-def _number_or_text(value: str) -> float | str:
-    for number in (int, float):
-        with suppress(ValueError):
-            return number(value)
-    return value
 
 
 def _dask_client(address: str | None) -> AbstractContextManager[Any]:

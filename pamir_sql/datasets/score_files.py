@@ -1,47 +1,93 @@
 """Reading scores that were made elsewhere."""
 
-from dataclasses import fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from typing import Any
 
 import polars as pl
 
 from pamir_sql import checks
-from pamir_sql.datasets.book import Roles, read_book
+from pamir_sql.datasets.attributes import read_numbers
+from pamir_sql.datasets.book import read_book
 from pamir_sql.datasets.dataset import Dataset
 from pamir_sql.datasets.ids import normalise_ids
-from pamir_sql.tables.cells import with_nulls
-from pamir_sql.tables.numerals import parse_numbers
+from pamir_sql.datasets.roles import Roles
+from pamir_sql.names import listing
+from pamir_sql.spelling import option
+from pamir_sql.tables.cells import as_text
 from pamir_sql.tables.sources import open_table
 from pamir_sql.tables.table import FileOptions, Request, Table
 
+ROLES = [role.name for role in fields(Roles)]
 
-def scored_book(source: Any, *, score: str, name: str, **options: Any) -> tuple[Dataset, pl.Series]:
-    """A book with no features, and the Float64 `score` of each of its rows.
 
-    `options` are those of `Dataset.from_file` but `drop`, so rows are labelled, left out and
-    sorted in the same way. A row of the book with no score is an error.
+@dataclass(frozen=True)
+class ScoreColumn:
+    """A column as Float64, with null for no score. Letter `grades` count from 1, the safest."""
+
+    values: pl.Series
+    grades: list[str] | None
+
+
+def scored_book(
+    source: Any,
+    options: Mapping[str, Any],
+    *,
+    name: str,
+    score: str,
+    grades: Sequence[str] | None = None,
+    partial: bool = False,
+) -> tuple[Dataset, ScoreColumn]:
+    """A book with no features, and the score of each of its rows.
+
+    `options` are those of `Dataset.from_file`, so rows are labelled, left out and sorted in the
+    same way. A row with no score is an error, unless the import is `partial`.
     """
     checks.text("a dataset's name", name)
-    roles = {field.name: options.pop(field.name, None) for field in fields(Roles)}
-    book = read_book(source, Roles(**roles), FileOptions(**options), only=[score])
-    scores = _scores(book.table, score)
-    book.table.refuse(scores, scores.is_null(), "has no score", "Score it, or remove the row.")
+    roles = Roles(**{role: value for role, value in options.items() if role in ROLES})
+    book = read_book(source, roles, _file_options(options), only=[score])
+    scores = _score_column(book.table, score, grades)
+    if not partial:
+        way_out = f"Score it, or pass {option('partial', True)} to leave such loans unscored."
+        book.table.refuse(scores.values, scores.values.is_null(), "has no score", way_out)
     return Dataset(name, **book.parts), scores
 
 
-def scores_by_id(source: Any, *, score: str, id: str, **options: Any) -> pl.DataFrame:
-    """The columns `id`, spelt like `Dataset.id`, and `score`, as Float64, in the source's order.
+def scores_by_id(
+    source: Any, options: Mapping[str, Any], *, score: str, grades: Sequence[str] | None = None
+) -> tuple[pl.Series, ScoreColumn]:
+    """Each row's `id`, spelt like `Dataset.id`, and its score, in the source's order.
 
-    `options` are the file options of `Dataset.from_file`. Nulls and repeats are left in, since
-    they matter only for the ids of the book that the scores are matched to.
+    Nulls and repeats are left in: they matter only for the loans that the scores are matched to.
     """
-    request = Request([score, id], others=False, verbatim=[id], options=FileOptions(**options))
+    id = options["id"]
+    request = Request([score, id], others=False, verbatim=[id], options=_file_options(options))
     table = open_table(source, request)
-    return pl.DataFrame({"id": normalise_ids(table[id]), "score": _scores(table, score)})
+    return normalise_ids(table[id]), _score_column(table, score, grades)
 
 
-def _scores(table: Table, name: str) -> pl.Series:
+def _file_options(options: Mapping[str, Any]) -> FileOptions:
+    others = {name: value for name, value in options.items() if name not in ROLES}
+    return FileOptions.checked("import_scores", others, also=ROLES)
+
+
+def _score_column(table: Table, name: str, grades: Sequence[str] | None) -> ScoreColumn:
     cells = table[name]
-    if not (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
-        cells = parse_numbers(cells, table)
-    return with_nulls(cells.cast(pl.Float64), table)
+    if scale := grades or table.categories.get(cells.name):
+        return ScoreColumn(_places_on_scale(cells, table, scale), list(scale))
+    return ScoreColumn(read_numbers(table, name), None)
+
+
+def _places_on_scale(cells: pl.Series, table: Table, scale: Sequence[str]) -> pl.Series:
+    # A grade may be spelt like a missing value, such as "NA".
+    text = as_text(cells).str.strip_chars()
+    text = text.zip_with(text.is_in(scale).fill_null(False), table.tidy(text))
+    places = {grade: float(place) for place, grade in enumerate(scale, start=1)}
+    values = text.replace_strict(places, default=None, return_dtype=pl.Float64)
+    table.refuse(
+        text,
+        values.is_null() & text.is_not_null(),
+        "is not one of the grades",
+        f"They are {listing(map(repr, scale))}: add it to {option('grades')}, safest first.",
+    )
+    return values

@@ -1,35 +1,51 @@
-"""When each label is known."""
+"""When each label is known, under a delay on the calendar."""
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from pamir_sql.datasets import Dataset
 from pamir_sql.durations import Duration
+from pamir_sql.spelling import option
 
 
 def matured(dataset: Dataset) -> int:
     """How many of the first rows have a final label: all, unless a performance window is open."""
-    return calendar_delay(dataset, dataset.horizon)[1] if dataset.horizon else len(dataset)
+    if dataset.horizon is None:
+        return len(dataset)
+    now = np.datetime64(dataset.clock, "us")
+    return int(_all_due(dataset, dataset.horizon).searchsorted(now, "right"))
 
 
-def calendar_delay(dataset: Dataset, lag: Duration) -> tuple[NDArray[np.intp], int]:
-    """For each label the first row that may use it, and how many labels are known at the end."""
-    if dataset.time is None or dataset.horizon is None:
+def first_rows_to_know(dataset: Dataset, lag: Duration) -> NDArray[np.intp]:
+    """For each label, the first row that may use it."""
+    all_due = _all_due(dataset, lag)
+    assert dataset.wall_time is not None
+    # The end of summer time can set the clock itself back.
+    return dataset.wall_time.cum_min(reverse=True).to_numpy().searchsorted(all_due, "right")
+
+
+def needs_horizon(dataset: Dataset, horizon: object) -> str:
+    return (
+        f"the final statuses of {dataset.name} would leak the future. Give the book "
+        f"{option('horizon', str(horizon))} with {option('outcome_time')} (the column that dates "
+        f"each default) to label the loans by their defaults within it, or {option('horizon')} "
+        "alone if the labels already mean that"
+    )
+
+
+def _all_due(dataset: Dataset, lag: Duration) -> NDArray[np.datetime64]:
+    """For each row, the moment by which its label and all earlier ones are known."""
+    if dataset.wall_time is None or dataset.horizon is None:
         raise ValueError(
-            f"a calendar lag needs time= and a performance window, or the final statuses of "
-            f"{dataset.name} would leak the future. Pass horizon='{lag}' with outcome_time= (the "
-            "column that dates each default) to label the loans by their defaults within it, or "
-            "horizon= alone if the labels already mean that"
+            f"a calendar lag needs {option('time')} and a performance window, or "
+            f"{needs_horizon(dataset, lag)}"
         )
-    clock: pl.Series = dataset.time.dt.replace_time_zone(None)
-    due = lag.after(clock)
-    if (due < dataset.horizon.after(clock)).any():
+    due = lag.after(dataset.wall_time)
+    if (due < dataset.horizon.after(dataset.wall_time)).any():
         raise ValueError(
-            f"lag='{lag}' is shorter than the horizon of {dataset.name}, so labels would be used "
-            f"before they are known: pass lag='{dataset.horizon}' or longer"
+            f"{option('lag', str(lag))} is shorter than the horizon of {dataset.name}, so labels "
+            f"would be used before they are known: pass {option('lag', str(dataset.horizon))} "
+            "or longer"
         )
-    # Month ends can reorder the due dates, and the end of summer time the clock itself.
-    all_due = due.cum_max().to_numpy()
-    now = clock.cum_min(reverse=True).to_numpy()
-    return now.searchsorted(all_due, "right"), int(all_due.searchsorted(now[-1], "right"))
+    # Month ends can reorder the due dates.
+    return due.cum_max().to_numpy()

@@ -43,10 +43,10 @@ class Refit:
 
 @dataclass(frozen=True)
 class Plan:
-    """The refits of one dataset, whose first `n_resolved` labels are known at the end."""
+    """The refits of one dataset. Under a lag in rows, `n_resolved` labels are known at the end."""
 
     refits: list[Refit]
-    n_resolved: int
+    n_resolved: int | None = None
     lag_effective: int | None = None
 
 

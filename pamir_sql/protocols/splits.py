@@ -1,5 +1,6 @@
 """The i.i.d. protocol: random train/test splits."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -9,6 +10,7 @@ from pamir_sql.protocols.delay import matured
 from pamir_sql.protocols.refits import Plan, Refit
 
 _FIRST_SPLIT_SEED = 42
+_MOST_SPLITS = 10_000
 
 
 @dataclass(frozen=True)
@@ -21,8 +23,18 @@ class Splits:
     n_seeds: int
 
     @classmethod
-    def checked(cls, train_frac: object, n_seeds: object) -> Self:
-        return cls(checks.fraction("train_frac", train_frac), checks.whole("n_seeds", n_seeds))
+    def checked(
+        cls, books: Sequence[Dataset], *, train_frac: object = 0.7, n_seeds: object = 5
+    ) -> Self:
+        return cls(
+            checks.fraction("train_frac", train_frac),
+            checks.whole("n_seeds", n_seeds, most=_MOST_SPLITS),
+        )
+
+    @staticmethod
+    def options_of(run: Mapping[str, Any]) -> dict[str, Any]:
+        """The options that would give a stored run's settings."""
+        return {"train_frac": run["train_frac"], "n_seeds": run["n_seeds"]}
 
     def settings(self) -> dict[str, Any]:
         return dict(vars(self))
@@ -41,4 +53,4 @@ class Splits:
             )
             for split in range(self.n_seeds if train_n else 0)
         ]
-        return Plan(refits, n_resolved=n)
+        return Plan(refits)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from pamir_sql.api.history import History
+from pamir_sql.api.replaying import Replaying
 
 Row = dict[str, Any]
 
@@ -77,7 +77,7 @@ class Facts:
     replay_refusals: dict[str, str]
 
 
-def gather(history: History, runs: dict[str, Row]) -> Facts:
+def gather(history: Replaying, runs: dict[str, Row]) -> Facts:
     if not runs:
         return Facts({}, [], [], {})
 
@@ -115,7 +115,7 @@ def gather(history: History, runs: dict[str, Row]) -> Facts:
     return Facts(runs, cohorts, ask("failures"), refusals)
 
 
-def _replays(history: History, plans: list[Row]) -> tuple[list[Row], list[Row], dict[str, str]]:
+def _replays(history: Replaying, plans: list[Row]) -> tuple[list[Row], list[Row], dict[str, str]]:
     """The results at longer lags and at rarer refits, and why a run has none."""
     by_lag: list[Row] = []
     by_k_refit: list[Row] = []

@@ -10,13 +10,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from pamir_sql.api.history import History
+from pamir_sql.api.replaying import Replaying
 from pamir_sql.report import charts, numbers
 from pamir_sql.report.facts import Row, gather
 
 
 def write_report(
-    history: History, path: str | os.PathLike[str], runs: str | Iterable[str] | None
+    history: Replaying, path: str | os.PathLike[str], runs: str | Iterable[str] | None
 ) -> Path:
     target = Path(path).expanduser().resolve()
     if target.suffix.lower() not in (".html", ".htm"):
@@ -32,7 +32,7 @@ def write_report(
     return target
 
 
-def _chosen(history: History, runs: str | Iterable[str] | None) -> dict[str, Row]:
+def _chosen(history: Replaying, runs: str | Iterable[str] | None) -> dict[str, Row]:
     if runs is None:
         rows = history.runs().to_dicts()
     else:

@@ -8,12 +8,15 @@ from typing import Any
 
 from pamir_sql.catalog import check_id, dataset_info, list_datasets, load_dataset
 from pamir_sql.datasets import Dataset
+from pamir_sql.datasets.fit_checks import check_fit
 from pamir_sql.errors import DatasetUnavailableError
-from pamir_sql.protocols.refits import Labels, Plan
+from pamir_sql.protocols.refits import Plan
 from pamir_sql.protocols.splits import Splits
 from pamir_sql.protocols.stream import Stream
+from pamir_sql.spelling import option
 from pamir_sql.storage import records
 from pamir_sql.storage.batches import Record
+from pamir_sql.storage.call_records import Loans
 
 BENCHMARK_MAX_N = 20_000
 MOST_SCORES = 2_000_000_000
@@ -25,7 +28,7 @@ class Planned:
 
     name: str
     fingerprint: str
-    y: Labels
+    loans: Loans
     plan: Plan
     opening: list[Record]
     load: Callable[[], Dataset]
@@ -66,6 +69,11 @@ class Fleet:
         return cls(dict(zip(names, listed, strict=True)), max_n)
 
     @property
+    def books(self) -> list[Dataset]:
+        """The datasets that were handed over, and not named by id."""
+        return [source for source in self.sources.values() if isinstance(source, Dataset)]
+
+    @property
     def size(self) -> int:
         others = sum(not _is_benchmark(source) for source in self.sources.values())
         return others + (len(list_datasets()) if others < len(self.sources) else 0)
@@ -87,8 +95,13 @@ class Fleet:
         except DatasetUnavailableError as error:
             return Unavailable(name, error, records.unavailable(name, cut, str(error)))
         plan = protocol.plan(dataset)
+        if isinstance(source, Dataset):
+            check_fit(source, as_stream=isinstance(protocol, Stream))
         opening = records.evaluation(dataset, cut, plan)
-        return Planned(name, dataset.fingerprint, dataset.y, plan, opening, load)
+        loans = Loans(
+            dataset.y, None if dataset.wall_time is None else dataset.wall_time.to_numpy()
+        )
+        return Planned(name, dataset.fingerprint, loans, plan, opening, load)
 
     def _cut(self, source: str | Dataset) -> int | None:
         cut = self.max_n
@@ -110,7 +123,8 @@ def refuse_too_many_scores(planned: list[Planned], keep: str) -> None:
     if n_scores > MOST_SCORES:
         raise ValueError(
             f"this run would store {n_scores:,} scores, and the limit is {MOST_SCORES:,}: use "
-            "keep='committed', mode='arrival', a larger k_refit, or a smaller max_n or n_seeds"
+            f"{option('keep', 'committed')}, {option('mode', 'arrival')}, rarer refits, or a "
+            f"smaller {option('max_n')} or {option('n_seeds')}"
         )
 
 

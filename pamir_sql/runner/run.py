@@ -4,26 +4,24 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
-import numpy as np
-
-from pamir_sql import checks
-from pamir_sql.errors import REFIT_NOTE, PamirError, WarehouseError, warn
-from pamir_sql.models.fingerprint import fingerprint
+from pamir_sql.errors import REFIT_NOTE, ModelError, PamirError, warn
+from pamir_sql.models.fingerprint import fingerprinted
 from pamir_sql.models.forms import Model, as_model
-from pamir_sql.models.frames import FRAMES
-from pamir_sql.models.outputs import same_scores
-from pamir_sql.protocols.refits import Refit
+from pamir_sql.protocols.refits import Call, Refit
 from pamir_sql.protocols.splits import Splits
 from pamir_sql.protocols.stream import Stream
 from pamir_sql.runner import loop
 from pamir_sql.runner.job import Job
+from pamir_sql.runner.options import Options
 from pamir_sql.runner.placement import Placement, place
 from pamir_sql.runner.planning import Fleet, Planned, Unavailable, refuse_too_many_scores
 from pamir_sql.runner.progress import Progress
+from pamir_sql.runner.resuming import repeat_a_refit
+from pamir_sql.spelling import option
 from pamir_sql.storage import records, resume
 from pamir_sql.storage.batches import Record
 from pamir_sql.storage.recorder import Recorder
@@ -34,55 +32,47 @@ _TEXT_TROUBLE = re.compile(r"convert string to float|bad pandas dtypes|dtypes fo
 _TEXT_HINT = ". Encode the text columns in a pipeline, or with pamir_sql.encode_features"
 
 
-@dataclass
-class Options:
-    """The options that both protocols share."""
-
-    max_n: int | str | None
-    on_error: str
-    keep: str
-    name: str | None
-    frame: str
-    n_jobs: int | None
-    client: Any
-    timeout: float | None
-    resume: bool | str
-    verbose: bool
-
-    def __post_init__(self) -> None:
-        if self.max_n is not None and self.max_n != "auto":
-            self.max_n = checks.whole("max_n", self.max_n)
-        checks.one_of("on_error", self.on_error, ("warn", "ignore", "raise"))
-        checks.one_of("keep", self.keep, ("all", "committed"))
-        checks.one_of("frame", self.frame, tuple(FRAMES))
-        if self.name is not None:
-            checks.text("name", self.name)
-        if not isinstance(self.resume, bool | str):
-            raise ValueError(f"resume must be True, False or a run_id; got {self.resume!r}")
-
-
 def run_protocol(
-    source: Any, datasets: Any, protocol: Stream | Splits, options: Options, store: Store
+    source: Any,
+    datasets: Any,
+    protocol_type: type[Stream | Splits],
+    settings: dict[str, Any],
+    options: Options,
+    store: Store,
 ) -> str:
-    """Carry out the run, and give its id."""
-    model = as_model(source, options.frame)
+    """Carry out the run, and give its id. A setting that is None gets its default."""
+    settings = _given(settings)
     fleet = Fleet.checked(datasets, options.max_n)
+    if isinstance(options.resume, str):
+        # Defaults may have changed since the run began, and it must go on as it did.
+        stored = resume.stored_run(store, options.resume)
+        settings = _given(protocol_type.options_of(stored)) | settings
+        options = options.continuing(stored)
+        if options.max_n == "auto" and fleet.longest_cut != stored["max_n"]:
+            fleet = replace(fleet, max_n=stored["max_n"])
+    protocol = protocol_type.checked(fleet.books, **settings)
+    model = as_model(source, options.frame)
     placement = place(model, options.n_jobs, options.client, options.timeout)
-    header = records.RunHeader(
-        model=options.name or model.name,
-        protocol=protocol.protocol,
-        datasets=list(fleet.sources),
-        fleet_size=fleet.size,
-        keep=options.keep,
-        max_n=fleet.longest_cut,
-        on_error=options.on_error,
-        frame=options.frame,
-        model_fingerprint=fingerprint(model.source),
-        **protocol.settings(),
-    )
-    with closing(placement.workers):
-        run = _Run(model, placement, options, store, fleet.plan(protocol))
-        return run.complete(header)
+    with fingerprinted(model.source) as fingerprint, closing(placement.workers):
+        header = records.RunHeader(
+            model=options.name or model.name,
+            protocol=protocol.protocol,
+            datasets=list(fleet.sources),
+            fleet_size=fleet.size,
+            settings=protocol.settings() | {"max_n": fleet.longest_cut},
+            keep=options.keep,
+            on_error=options.on_error,
+            frame=options.frame,
+            model_fingerprint=fingerprint,
+            params=model.params,
+            tags=options.tags,
+            versions=model.versions,
+        )
+        return _Run(model, placement, options, store, fleet.plan(protocol)).complete(header)
+
+
+def _given(settings: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value is not None}
 
 
 class _Run:
@@ -105,13 +95,16 @@ class _Run:
         unfinished = self._claim_unfinished(header)
         done = unfinished.done if unfinished else {}
         run_id = unfinished.run_id if unfinished else records.new_run_id()
-        opening = [Record("reopen", {}) if unfinished else records.run(header)]
+        opening = [Record("reopen", {})] if unfinished else records.run(header)
         opening += [record for e in self._entries if e.name not in done for record in e.opening]
         lock = unfinished.lock if unfinished else None
         recorder = Recorder(self._store, run_id, header.keep, lock)
         try:
-            if unfinished and self._options.resume is True:
-                self._repeat_a_refit(unfinished)
+            if unfinished:
+                is_named = isinstance(self._options.resume, str)
+                repeat_a_refit(
+                    self._store, unfinished, self._planned, self._fit_one, is_named=is_named
+                )
             self._start(recorder, opening)
             self._fit_what_is_missing(recorder, done)
             recorder.finish()
@@ -119,8 +112,8 @@ class _Run:
             self._placement.workers.close()
             recorder.interrupt()
             if recorder.is_resumable:
-                kept = f"repeat the call with resume=True to continue run {run_id}"
-                if isinstance(error, WarehouseError):
+                kept = f"repeat the call with {option('resume', True)} to continue run {run_id}"
+                if isinstance(error, PamirError) and not isinstance(error, ModelError):
                     raise type(error)(f"{error}. Once that is put right, {kept}") from error
                 if isinstance(error, KeyboardInterrupt):
                     _log.warning("Interrupted. The finished refits are kept: %s", kept)
@@ -140,31 +133,12 @@ class _Run:
         wanted = self._options.resume
         if not wanted:
             return None
-        fingerprints = {name: entry.fingerprint for name, entry in self._planned.items()}
+        work = {
+            name: resume.Work(entry.fingerprint, len(entry.plan.refits))
+            for name, entry in self._planned.items()
+        }
         run_id = None if wanted is True else wanted
-        return resume.claim_unfinished(self._store, header, fingerprints, run_id)
-
-    def _repeat_a_refit(self, unfinished: resume.Unfinished) -> None:
-        """The fingerprint does not see what the model imports, but its scores do."""
-        stored = [
-            (name, done.last_good_refit)
-            for name in self._planned
-            if (done := unfinished.done.get(name)) and done.last_good_refit is not None
-        ]
-        if not stored:
-            return
-        name, index = stored[-1]
-        refit = self._planned[name].plan.refits[index]
-        [call] = [call for step in self._fit({name: [refit]}) for call in step.calls]
-        before = resume.stored_scores(self._store, unfinished.run_id, name, index)
-        now = np.full(len(self._planned[name].y), np.nan)
-        now[refit.positions()[1]] = np.nan if call.scores is None else call.scores
-        if not same_scores(before["score"].to_numpy(), now[before["pos"].to_numpy()]):
-            raise PamirError(
-                f"cannot resume run {unfinished.run_id}: refit {index} of {name} no longer gives "
-                f"its stored scores{f' ({call.error})' if call.error else ''}. If the model has "
-                f"changed, run without resume; if it is random, pass resume='{unfinished.run_id}'"
-            )
+        return resume.claim_unfinished(self._store, header, work, run_id)
 
     def _fit_what_is_missing(self, recorder: Recorder, done: dict[str, resume.Done]) -> None:
         for entry in self._entries:
@@ -178,7 +152,7 @@ class _Run:
             if refits := [refit for refit in entry.plan.refits if refit.index not in stored]:
                 missing[name] = refits
             else:
-                recorder.add(name, entry.y, [], is_last=True)
+                recorder.add(name, entry.loans, [], is_last=True)
 
         totals = {name: len(entry.plan.refits) for name, entry in self._planned.items()}
         progress = Progress(
@@ -189,7 +163,7 @@ class _Run:
                 failed = next((call for call in step.calls if call.error), None)
                 is_last = step.is_last or (failed is not None and self._options.on_error == "raise")
                 recorder.add(
-                    step.dataset, self._planned[step.dataset].y, step.calls, is_last=is_last
+                    step.dataset, self._planned[step.dataset].loans, step.calls, is_last=is_last
                 )
                 progress.advance(step.dataset, step.calls, is_last=is_last)
                 if failed and failed.exception is not None:
@@ -199,12 +173,16 @@ class _Run:
                     )
                     self._on_error(step.dataset, message, failed.exception)
 
+    def _fit_one(self, dataset: str, refit: Refit) -> Call:
+        [call] = [call for step in self._fit({dataset: [refit]}) for call in step.calls]
+        return call
+
     def _fit(self, refits: dict[str, list[Refit]]) -> Iterator[loop.Progressed]:
         def job(name: str) -> Job:
             entry = self._planned[name]
             dataset = entry.load()
             learner = self._model.on(dataset.X, dataset.categories)
-            return Job(name, learner, entry.y, self._model.is_pure)
+            return Job(name, learner, entry.loans.y, self._model.is_pure)
 
         return loop.run(
             ((job(name), wanted) for name, wanted in refits.items()),

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 
 from pamir_sql import engine
 from pamir_sql.errors import WarehouseBusyError, WarehouseError
-from pamir_sql.protocols.refits import Call, Labels
-from pamir_sql.storage import batches, records, store
+from pamir_sql.protocols.refits import Call
+from pamir_sql.storage import batches, call_records, records, store
 from pamir_sql.storage.batches import Batch, Record, StrayBatchError
 from pamir_sql.storage.connections import HeldHereError
 
@@ -28,7 +28,7 @@ _BRIEF_PATIENCE = 0.5
 
 @dataclass
 class _Unwritten:
-    calls: dict[str, tuple[Labels, list[Call]]] = field(default_factory=dict)
+    calls: dict[str, tuple[call_records.Loans, list[Call]]] = field(default_factory=dict)
     finished: list[str] = field(default_factory=list)
     n_scores: int = 0
 
@@ -60,7 +60,9 @@ class Recorder:
         _wait_for(self._opened)
         self._raise_any_failure()
 
-    def add(self, dataset: str, y: Labels, calls: list[Call], *, is_last: bool) -> None:
+    def add(
+        self, dataset: str, loans: call_records.Loans, calls: list[Call], *, is_last: bool
+    ) -> None:
         with self._changed:
             self._changed.wait_for(
                 lambda: self._failure or self._unwritten.n_scores < _SCORES_THAT_PAUSE_THE_RUN
@@ -68,7 +70,7 @@ class Recorder:
             self._raise_any_failure()
             unwritten = self._unwritten
             if calls:
-                unwritten.calls.setdefault(dataset, (y, []))[1].extend(calls)
+                unwritten.calls.setdefault(dataset, (loans, []))[1].extend(calls)
             if is_last:
                 unwritten.finished.append(dataset)
             unwritten.n_scores += sum(len(call.refit.scored) for call in calls)
@@ -189,8 +191,8 @@ class Recorder:
             self._changed.notify_all()
         return [
             record
-            for dataset, (y, calls) in taken.calls.items()
-            for record in records.calls(dataset, y, calls, self._keep)
+            for dataset, (loans, calls) in taken.calls.items()
+            for record in call_records.calls(dataset, loans, calls, self._keep)
         ] + [records.result(dataset) for dataset in taken.finished]
 
     def _set_aside(self, batch: Batch) -> None:

@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from pamir_sql import engine
+from pamir_sql.spelling import option
+from pamir_sql.storage import schema
 from pamir_sql.storage.records import RunHeader
 from pamir_sql.storage.store import Store
 
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 _log = logging.getLogger("pamir_sql")
+_MUST_MATCH = ("model", "protocol", "datasets", "fleet_size", "keep", "frame")
 
 
 @dataclass(frozen=True)
@@ -33,18 +36,35 @@ class Unfinished:
     done: dict[str, Done]
 
 
+@dataclass(frozen=True)
+class Work:
+    """What a dataset of the run must still be, for its stored refits to fit in."""
+
+    fingerprint: str
+    n_refits: int
+
+
+def stored_run(store: Store, run_id: str) -> dict[str, Any]:
+    """The row of `runs` with this id. The run may still be waiting to land."""
+    with store.writing(create=False) as connection:
+        runs = engine.frame(connection, engine.statement("history/run"), {"run_id": run_id})
+    if runs.is_empty():
+        raise ValueError(f"cannot resume: no run {run_id}")
+    return runs.row(0, named=True)
+
+
 def claim_unfinished(
-    store: Store, header: RunHeader, fingerprints: Mapping[str, str], run_id: str | None
+    store: Store, header: RunHeader, work: Mapping[str, Work], run_id: str | None
 ) -> Unfinished | None:
     """Lock the latest unfinished run that matches, or the one named, which then has to match."""
     if run_id is None and not store.exists():
         return None
     obstacles = []
-    with store.writing() as connection:
+    with store.writing(create=False) as connection:
         wanted = {"run_id": run_id, "model": header.model}
         runs = engine.frame(connection, engine.statement("history/unfinished"), wanted)
         for run in runs.iter_rows(named=True):
-            obstacle = _obstacle(run, header, fingerprints)
+            obstacle = _obstacle(run, header, work, is_named=run_id is not None)
             if obstacle is None and (lock := store.claim(run["run_id"])):
                 progress = engine.rows(
                     connection, engine.statement("history/progress"), {"run_id": run["run_id"]}
@@ -60,22 +80,28 @@ def claim_unfinished(
 
 
 def stored_scores(store: Store, run_id: str, dataset: str, refit: int) -> pl.DataFrame:
+    """The columns `pos` and `score` of one refit, and its `train_n`."""
     with store.reading() as connection:
         key = {"run_id": run_id, "dataset": dataset, "refit": refit}
         return engine.frame(connection, engine.statement("history/refit_scores"), key)
 
 
 def _obstacle(
-    run: dict[str, Any], header: RunHeader, fingerprints: Mapping[str, str]
+    run: dict[str, Any], header: RunHeader, work: Mapping[str, Work], *, is_named: bool
 ) -> str | None:
     if run["status"] != "interrupted":
         return "has finished" if run["status"] == "finished" else "is still running"
-    if run["model_fingerprint"] != header.model_fingerprint:
+    # An earlier release hashed models in another way, so there only the repeated refit can tell.
+    if run["format"] < schema.current().version:
+        if not is_named:
+            return f"is from an earlier release: to go on, pass {option('resume', run['run_id'])}"
+    elif run["model_fingerprint"] != header.model_fingerprint:
         return "had other model code or parameters"
-    for name, value in asdict(header).items():
-        if name != "on_error" and run[name] != value:
+    wanted = {name: getattr(header, name) for name in _MUST_MATCH} | dict(header.settings)
+    for name, value in wanted.items():
+        if run[name] != value:
             return f"had {name} {run[name]!r}, not {value!r}"
     for book in run["books"] or ():
-        if fingerprints.get(book["dataset"]) != book["fingerprint"]:
+        if work.get(book["dataset"]) != Work(book["fingerprint"], book["n_refits"]):
             return f"had other data in {book['dataset']}"
     return None

@@ -1,22 +1,8 @@
--- A run's id, given its id or the name of a model that has a finished run.
-create or replace macro find_run(run) as (
-    select
-        coalesce(
-            max(r.run_id) filter (where r.run_id = run),
-            max(r.run_id) filter (where r.model = run and r.status = 'finished'),
-            error(format('no run has the id {}, and no model of that name has a finished run', run))
-        )
-    from _runs as r
-);
-
-comment on macro find_run is
-'The run_id of a run, given that or a model name for its latest finished run.';
-
 -- One row per dataset of `run` and setting, or an error if a refit that it needs is not stored.
 create or replace macro _replay_settings(run, lags, k_refits, modes) as table
 -- Each step that may refuse reads a materialized one, so that no other run can set it off.
     with replay_found as materialized (
-        select * from _runs
+        select * from runs
         where run_id = find_run(run)
     ),
 
@@ -46,10 +32,11 @@ create or replace macro _replay_settings(run, lags, k_refits, modes) as table
             e.dataset,
             e.book,
             e.kind,
-            e.lag_effective as stored_lag, e.error, b.n_rows, l.lag::bigint as lag,
+            e.lag_effective as stored_lag, e.error, b.n_loans as n_rows, l.lag::bigint as lag,
             k.k_refit::bigint as k_refit, m.mode,
-            least(l.lag, floor(r.max_lag_frac * b.n_rows))::bigint as capped_lag,
+            least(l.lag, floor(r.max_lag_frac * b.n_loans))::bigint as capped_lag,
             x.n_calls = e.n_refits as is_whole,
+            x.row_independent,
             (
                 select min(f.train_defaults) from _refits as f
                 where f.evaluation = e.evaluation
@@ -57,7 +44,7 @@ create or replace macro _replay_settings(run, lags, k_refits, modes) as table
         from replay_run as r
         inner join _evaluations as e on r.run_id = e.run_id
         inner join _results as x on e.evaluation = x.evaluation
-        left join _books as b on e.book = b.book
+        left join _loads as b on e.book = b.book
         cross join unnest(r.new_lags) as l (lag)
         cross join unnest(r.new_k_refits) as k (k_refit)
         cross join unnest(r.new_modes) as m (mode)
@@ -91,6 +78,9 @@ create or replace macro _replay_settings(run, lags, k_refits, modes) as table
     select *, row_number() over (order by evaluation, lag, k_refit, mode) as key
     from replay_resolved
     where case
+        when
+            row_independent is false and mode = 'arrival'
+            then error(format('{} has no arrival scores: the model read later loans', dataset))
         when
             not is_whole
             then error(format('{} cannot be replayed: its refits were cut short', dataset))
@@ -170,14 +160,14 @@ create or replace macro replay(run, lags := null, k_refits := null, modes := nul
         select
             w.key, o.y, s.score, w.on_arrival,
             w.on_arrival = (w.mode = 'arrival') as counts,
-            w.pos < w.n_rows - w.lag_effective as resolved,
+            w.pos < w.n_rows - w.lag_effective as is_judged,
             w.mode = 'refresh' as is_refresh,
             w.lag_effective > 0 as has_tail
         from replay_stored as s
         inner join
             replay_rows as w
             on s.evaluation = w.evaluation and s.refit = w.refit and s.pos = w.pos
-        inner join _outcomes as o on w.book = o.book and w.pos = o.pos
+        inner join _loans as o on w.book = o.book and w.pos = o.pos
     ),
 
     replay_calls as (
@@ -200,7 +190,9 @@ create or replace macro replay(run, lags := null, k_refits := null, modes := nul
             _status(s.error, c.n_failures, a.auc) as status,
             case when c.n_failures = 0 then a.auc end as auc,
             case when c.n_failures = 0 then a.auc_se end as auc_se,
-            case when c.n_failures = 0 then a.auc_arrival end as auc_arrival,
+            case
+                when c.n_failures = 0 and s.row_independent is not false then a.auc_arrival
+            end as auc_arrival,
             case when c.n_failures = 0 then a.auc_final end as auc_final
         )
     from replay_settings as s

@@ -10,18 +10,18 @@ case
     else 'scored'
 end;
 
--- The three AUCs of a result. `source` has key, y, score, counts, on_arrival and resolved, and
+-- The three AUCs of a result. `source` has key, y, score, counts, on_arrival and is_judged, and
 -- says of each key whether it `is_refresh` and `has_tail`, that is unresolved rows with a final
 -- label. Without these two the second and third AUC equal the first, and are not computed again.
 create or replace macro _protocol_aucs(source) as table
     with protocol_judged as (
         select key, y, score from query_table(source)
-        where counts and resolved
+        where counts and is_judged
     ),
 
     protocol_arrived as (
         select key, y, score from query_table(source)
-        where on_arrival and resolved and is_refresh
+        where on_arrival and is_judged and is_refresh
     ),
 
     protocol_all as (

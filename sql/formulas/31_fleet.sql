@@ -18,6 +18,8 @@ create or replace macro _fleet_by(source) as table
             coalesce(list(dataset order by dataset) filter (where status != 'scored'), [])
                 as failed_datasets,
             bool_and(row_independent) as row_independent,
+            -- Refresh mode hands a model all later rows by definition, so using them is no leak.
+            bool_or(row_independent is false and mode = 'arrival') as looked_ahead,
             count(*) filter (
                 where kind = 'benchmark' and max_lag_frac is null and (
                     (mode, lag, k_refit, min_defaults) = ('refresh', 1000, 10, 3) and max_n = 20000
@@ -32,7 +34,7 @@ create or replace macro _fleet_by(source) as table
         select
             *,
             is_finished and n_scored = n_datasets as complete,
-            is_finished and n_scored = n_datasets and row_independent is not false as has_means
+            is_finished and n_scored = n_datasets and looked_ahead is not true as has_means
         from fleet_totals
     )
 

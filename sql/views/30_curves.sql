@@ -1,29 +1,20 @@
--- The scores that count, of the datasets that finished with no failed call.
-create or replace view _sound_scores as
-select
-    s.run_id, s.dataset, s.split, s.pos, s.train_n, s.score, s.y,
-    s.resolved or b.horizon is null as label_is_final
-from _scores as s
-inner join _results as x on s.evaluation = x.evaluation
-inner join _books as b on s.book = b.book
-where s.counts and x.n_failures = 0;
-
 create or replace view auc_curve as
 with streams as (
     select struct_pack(run_id, dataset) as key, pos, y, score from _sound_scores
-    where split is null and train_n is not null
+    where split is null and train_n is not null and y is not null
 ),
 
 so_far as (
     select
-        key.run_id, key.dataset, pos + 1 as train_n, n,
+        key.run_id, key.dataset, pos + 1 as train_stop, n,
         _reportable(auc, n, n_defaults) as cum_auc
     from cumulative_auc(streams)
 )
 
 select f.run_id, f.dataset, f.refit, f.train_n, c.n, c.cum_auc
 from refits as f
-left join so_far as c on f.run_id = c.run_id and f.dataset = c.dataset and f.train_n = c.train_n;
+left join so_far as c
+    on f.run_id = c.run_id and f.dataset = c.dataset and f.train_stop = c.train_stop;
 
 -- Ranked here, on plain columns: through the struct key of auc_by, a filter on the run would not
 -- reach the scan.
@@ -40,7 +31,7 @@ with binned as (
             else 0
         end as budget
     from _sound_scores
-    where label_is_final and train_n is not null
+    where y is not null and train_n is not null
 ),
 
 ranked as (

@@ -1,5 +1,6 @@
 """Small books and models that cost nothing, to fill a warehouse with."""
 
+from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -15,7 +16,7 @@ def loans(name, seed, n=600, dated=True):
     days = [date(2021, 1, 1) + timedelta(day) for day in range(n)]
     table = pl.DataFrame({"id": np.arange(n), "day": days, "y": y, "truth": truth, "noisy": noisy})
     dates = {"time": "day"} if dated else {"drop": "day"}
-    return Dataset.from_frame(table, target="y", id="id", name=name, **dates)
+    return replace(Dataset.from_frame(table, target="y", id="id", name=name, **dates), kind="demo")
 
 
 BOOKS = [loans("first", 1), loans("second", 2)]
@@ -41,8 +42,8 @@ def fails_on_first(X_train, y_train, X):
 
 
 def run(warehouse, model, books=BOOKS, **options):
-    options = {"lag": 50, "k_refit": 20, "on_error": "ignore", "verbose": False} | options
-    return evaluate(model, books, warehouse=warehouse, **options)
+    options = {"lag": 50, "k_refit": 20, "on_error": "ignore"} | options
+    return evaluate(model, books, warehouse=warehouse, verbose=False, **options)
 
 
 def import_noisy(warehouse, name, kind):

@@ -235,7 +235,7 @@ def test_bad_arguments(wh, call, message):
 def test_every_door_gives_the_same_figures(wh, capsys, call, macro, command):
     expected = call(wh)
     with duckdb.connect(wh.path, read_only=True) as connection:
-        assert_frame_equal(connection.sql(f"from {macro}").pl().drop("split"), expected)
+        assert_frame_equal(connection.sql(f"from {macro}").pl().select(expected.columns), expected)
     arguments = [*command.split(), "--warehouse", str(wh.path)]
     assert cli.run([*arguments, "--format", "json"]) == 0
     printed = pl.DataFrame(json.loads(capsys.readouterr().out))
@@ -249,7 +249,8 @@ def test_several_runs_in_one_query(wh):
     rows = wh.sql(
         "with new as (from runs where model in ('sharp', 'risk')) from validate_runs('new')"
     )
-    assert_frame_equal(rows.drop("split"), pl.concat(map(wh.validate, ["sharp", "risk"])))
+    expected = pl.concat(map(wh.validate, ["sharp", "risk"]))
+    assert_frame_equal(rows.select(expected.columns), expected)
 
 
 @pytest.mark.usefixtures("real_tables")

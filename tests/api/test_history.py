@@ -30,20 +30,23 @@ def test_a_repeated_call_is_a_new_run_and_doubles_nothing(warehouse):
     assert warehouse.results("predict")["run_id"].item() == second
     for relation in ("run_results", "predictions", "outcomes", "committed", "auc_curve"):
         assert_frame_equal(of_run(warehouse, relation, first), of_run(warehouse, relation, second))
-    assert warehouse.sql("select count(*) from _outcomes").item() == 400
+    assert warehouse.sql("select count(*) from _loans").item() == 400
 
 
 def test_every_score_is_stored_as_the_model_gave_it(warehouse):
-    given = []
+    given = {}
 
     def remembered(X_train, y_train, X_test):
         scores = predict(X_train, y_train, X_test) / 3
-        refit = len({refit for refit, _, _ in given})
-        given.extend((refit, pos, score) for pos, score in zip(X_test.index, scores, strict=True))
+        # A probe calls again with the same training rows.
+        given.setdefault(len(X_train), list(zip(X_test.index, scores, strict=True)))
         return scores
 
     evaluate(remembered, book(), lag=20, warehouse=warehouse)
-    assert warehouse.sql("select refit, pos, score from predictions order by all").rows() == given
+    expected = [(refit, *row) for refit, rows in enumerate(given.values()) for row in rows]
+    assert (
+        warehouse.sql("select refit, pos, score from predictions order by all").rows() == expected
+    )
 
 
 def test_prune_leaves_what_keep_committed_stores(warehouse):
@@ -67,7 +70,7 @@ def test_delete_removes_one_run_and_at_last_every_row(warehouse):
     warehouse.delete("predict")
     tables = warehouse.sql("select table_name from duckdb_tables()")["table_name"]
     filled = {table for table in tables if not warehouse.sql(f"from {table}").is_empty()}
-    assert filled == {"_pamir_migrations", "_definitions"}
+    assert filled == {"_pamir_migrations", "_definitions", "_defined_names"}
 
 
 @pytest.mark.parametrize("remove", [Warehouse.delete, Warehouse.prune])
@@ -87,8 +90,8 @@ def test_freed_space_is_used_again(warehouse, remove):
     ("options", "planted", "n_violations"),
     [
         ({}, "update _superseded set pos = 0 where refit = 1 and pos = 399", 1),
-        ({"mode": "arrival"}, "update _refits set train_n = train_n + 1 where refit = 2", 1),
-        ({"lag": "1mo"}, "update _runs set calendar_lag = '1mo1d'", None),
+        ({"mode": "arrival"}, "update _refits set train_stop = train_stop + 1 where refit = 2", 1),
+        ({"lag": "1mo"}, "update _settings set calendar_lag = '1mo1d'", None),
     ],
 )
 def test_the_audit_finds_a_planted_leak(warehouse, options, planted, n_violations):
@@ -96,7 +99,7 @@ def test_the_audit_finds_a_planted_leak(warehouse, options, planted, n_violation
     if "lag" in options:
         days = pl.datetime_range(pl.datetime(2020, 1, 1), pl.datetime(2021, 2, 3), eager=True)
         dataset = Dataset("dated", dataset.X, dataset.y, days, horizon=Duration(months=1))
-    run(warehouse, dataset, **options)
+    run(warehouse, dataset, k_refit=10, **options)
     assert warehouse.sql("from leakage_audit").is_empty()
     with duckdb.connect(warehouse.path) as connection:
         connection.execute(planted)
@@ -122,7 +125,7 @@ def test_every_public_relation_column_and_macro_has_a_comment(warehouse):
     "relation",
     [
         *("predictions", "committed", "arrival_scores", "auc_curve", "auc_by_budget"),
-        *("leakage_audit", "run_results", "leaderboard", "fleet_results"),
+        *("judged_scores", "leakage_audit", "run_results", "leaderboard", "fleet_results"),
     ],
 )
 def test_a_query_about_one_run_reads_no_other_runs_scores(beside_a_big_run, relation):
@@ -168,7 +171,7 @@ def test_scores_hold_the_rows_resolved_in_all_runs(warehouse):
 
 def test_scores_leave_out_a_dataset_with_a_failed_call(warehouse):
     def picky(X_train, y_train, X_test):
-        is_hard = len(X_train) + len(X_test) == 401 and 150 < len(X_train) < 260
+        is_hard = X_test.index.max() == 400 and 150 < len(X_train) < 260
         return None if is_hard else predict(X_train, y_train, X_test)
 
     books = [book(name="easy"), book(401, name="hard")]

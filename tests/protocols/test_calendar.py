@@ -35,13 +35,16 @@ def later(time, lag):
 def naive_calendar(times, y, lag, k_refit, min_defaults):
     """Loan by loan: take in the labels that are due, in order, and score with the latest refit."""
     known, defaults_at_last_refit, train_n, judged_by = 0, 0, None, {}
+    # The order of the loans of one moment must not matter, so the repaid are counted first.
+    y = np.array([label for _, label in sorted(zip(times, y, strict=True))])
     for pos, now in enumerate(times):
         while later(times[known], lag) < now:
             known += 1
             d = int(y[:known].sum())
             is_due = d - defaults_at_last_refit >= k_refit or (not train_n and d == min_defaults)
             if is_due and min(d, known - d) >= min_defaults:
-                defaults_at_last_refit, train_n = d, known
+                defaults_at_last_refit = d
+                train_n = sum(time <= times[known - 1] for time in times)
         if train_n:
             judged_by[pos] = train_n
     return judged_by
@@ -71,8 +74,8 @@ def test_no_score_uses_a_label_that_was_not_yet_known(memory, seed, zone, hours,
     assert row["n_calls"] == len(set(expected.values()))
     for pos, train_n in expected.items():
         assert all(later(time, lag) < times[pos] for time in times[:train_n])
-    n_resolved = next(pos for pos, time in enumerate(times) if later(time, lag) > times[-1])
-    resolved = scores.filter(pl.col("pos") < n_resolved)
+    mature = [pos for pos, time in enumerate(times) if later(time, lag) <= times[-1]]
+    resolved = scores.filter(pl.col("pos").is_in(mature))
     assert row["auc"] == pytest.approx(reportable_auc(resolved["y"], resolved["score"]), abs=1e-12)
     assert (row["mode"], row["auc_final"], row["calendar_lag"]) == ("arrival", None, lag)
     assert memory.sql("from leakage_audit where run_id = ?", [row["run_id"]]).is_empty()
@@ -81,7 +84,10 @@ def test_no_score_uses_a_label_that_was_not_yet_known(memory, seed, zone, hours,
 @pytest.mark.parametrize("lag", ["100d", timedelta(days=100)])
 def test_one_loan_a_day_makes_days_and_rows_the_same(memory, lag):
     by_rows = evaluate_one(predict, book(500), lag=100, mode="arrival", warehouse=memory)
-    assert evaluate_one(predict, daily(), lag=lag, warehouse=memory)["auc"] == by_rows["auc"]
+    assert (
+        evaluate_one(predict, daily(), lag=lag, k_refit=10, warehouse=memory)["auc"]
+        == by_rows["auc"]
+    )
 
 
 @pytest.mark.parametrize(

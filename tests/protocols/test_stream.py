@@ -170,4 +170,4 @@ def test_progress_goes_to_stderr_on_request(memory, capsys):
     evaluate(predict, book(), lag=20, warehouse=memory, verbose=False)
     assert capsys.readouterr() == ("", "")
     n = evaluate(predict, book(), lag=20, warehouse=memory)["n_refits"].item()
-    assert capsys.readouterr() == ("", f"book: {n} of {n} refits\n")
+    assert capsys.readouterr() == ("", f"{n} refits to do\nbook: {n} of {n} refits\n")

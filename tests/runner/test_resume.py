@@ -12,9 +12,15 @@ from support import book, predict
 from pamir_sql import PamirError, evaluate, evaluate_iid
 from pamir_sql.errors import DatasetUnavailableError
 from pamir_sql.runner import planning
-from pamir_sql.storage import recorder, records
+from pamir_sql.storage import call_records, recorder
 
 BOOKS = [book(name="a"), book(name="b", seed=1)]
+
+
+@pytest.fixture(autouse=True)
+def no_probes(monkeypatch):
+    """These tests count a model's calls."""
+    monkeypatch.setattr("pamir_sql.protocols.stream._PROBES", 0)
 
 
 def interruptible(calls, stop_at, scale=1.0):
@@ -92,8 +98,9 @@ def test_a_change_in_what_the_model_imports_is_caught_by_its_scores(warehouse, m
 
     run_id = cut_run(warehouse, model, lag=20)
     monkeypatch.setattr(math, "tau", 6.0)
-    with pytest.raises(PamirError, match="no longer gives its stored scores"):
-        evaluate(model, BOOKS, lag=20, warehouse=warehouse, resume=True)
+    for resume in (True, run_id):
+        with pytest.raises(PamirError, match=r"no longer gives its stored scores. The model has"):
+            evaluate(model, BOOKS, lag=20, warehouse=warehouse, resume=resume)
     assert warehouse.runs()["status"].to_list() == ["interrupted"]
     assert warehouse.sql("select count(*) from refits where run_id = ?", [run_id]).item() == 4
 
@@ -114,7 +121,7 @@ def test_a_random_model_resumes_by_its_run_id(warehouse):
 @pytest.mark.parametrize("presses", [1, 2])
 def test_ctrl_c_during_the_last_writes_keeps_them_in_order(warehouse, monkeypatch, presses):
     monkeypatch.setattr(recorder, "_SCORES_WORTH_A_WRITE", 1)
-    real_calls, calls, writing = records.calls, [], threading.Event()
+    real_calls, calls, writing = call_records.calls, [], threading.Event()
     unbroken = evaluate(predict, BOOKS[0], lag=20, name="model", warehouse=":memory:")
 
     def model(X_train, y_train, X_test):
@@ -132,7 +139,7 @@ def test_ctrl_c_during_the_last_writes_keeps_them_in_order(warehouse, monkeypatc
             time.sleep(0.2)
         return real_calls(*batch)
 
-    monkeypatch.setattr(records, "calls", slow_first_write)
+    monkeypatch.setattr(call_records, "calls", slow_first_write)
     run_id = cut_run(warehouse, model, books=BOOKS[0], lag=20)
     wait_until(lambda: warehouse.run(run_id)["status"] == "interrupted")
     wait_until(lambda: not list(warehouse.store.folder.iterdir()))

@@ -1,9 +1,6 @@
 select
-    c.run_id, r.model, c.dataset, c.split, c.pos, c.time, c.y, c.score,
+    j.run_id, j.model, j.dataset, j.split, j.pos, j.time, j.y, j.score,
     coalesce(r.score_kind = 'probability', true)
-    and bool_and(c.score between 0 and 1) over (partition by c.run_id, c.dataset, c.split) as is_pd
-from {{ source('history', 'committed') }} as c
-inner join {{ source('history', 'runs') }} as r on c.run_id = r.run_id
-inner join {{ source('history', 'run_results') }} as x
-    on c.run_id = x.run_id and c.dataset = x.dataset
-where c.resolved and x.n_failures = 0
+    and bool_and(j.score between 0 and 1) over (partition by j.run_id, j.dataset, j.split) as is_pd
+from {{ source('history', 'judged_scores') }} as j
+inner join {{ source('history', 'runs') }} as r on j.run_id = r.run_id

@@ -1,12 +1,16 @@
--- `incoming` holds the outcomes. They are stored only if no earlier run has brought them.
-insert into _outcomes by name
-select *, (select coalesce(max(b.book), 0) + 1 from _books as b) as book
-from incoming
-where $fingerprint not in (select b.fingerprint from _books as b);
-
+-- A book, its one load, and its loans, which are `incoming`: unless an earlier run brought them.
 insert into _books by name
 select
-    coalesce(max(book), 0) + 1 as book, $fingerprint as fingerprint, $n_rows as n_rows,
-    $n_defaults as n_defaults, $horizon as horizon
+    coalesce(max(book), 0) + 1 as book, $name as name, $loans_key as loans_key, $horizon as horizon,
+    $has_default_times as has_default_times, $has_exposure as has_exposure, $has_loss as has_loss,
+    $attributes as attributes
 from _books
-having count(*) filter (where _books.fingerprint = $fingerprint) = 0;
+having count(*) filter (where _books.loans_key = $loans_key) = 0;
+
+insert into _loans by name
+select b.book, i.*
+from incoming as i
+cross join (
+    select n.book from _books as n
+    where n.loans_key = $loans_key and n.book not in (select l.book from _loads as l)
+) as b;

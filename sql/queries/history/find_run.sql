@@ -1,1 +1,1 @@
-select find_run($run);
+select find_run($run, as_of := $as_of);

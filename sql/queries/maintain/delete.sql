@@ -26,11 +26,13 @@ where run_id = $run_id;
 delete from _runs
 where run_id = $run_id;
 
-delete from _books
-where not exists (
-    select 1 from _evaluations as e
-    where e.book = _books.book
-);
+delete from _settings
+where run_id = $run_id;
 
-delete from _outcomes
-where book not in (select b.book from _books as b);
+-- A stored book outlives its runs.
+delete from _books
+where
+    options is null and not exists (
+        select 1 from _evaluations as e
+        where e.book = _books.book
+    );

@@ -14,12 +14,12 @@ pairs as materialized (
 ),
 
 shared as materialized (
-    select * from _paired_sets('pairs')
-    where a.book = b.book
+    select * from _paired_sets('pairs', null, null, null, null, false, null)
+    where data_key = b.data_key
 ),
 
 by_dataset as materialized (
-    select *, row_number() over () as place from _compare_sets('shared', 0.05)
+    select *, row_number() over () as place from _compare_sets('shared', 0.05, null, false)
 ),
 
 means as (

@@ -2,11 +2,14 @@
 with chosen as (select unnest($run_ids) as run_id),
 
 streams as materialized (
-    select * from _judged_sets('chosen')
+    select * from _judged_sets('chosen', null, null, null, null, false, null)
     where split is null
 ),
 
-scores as materialized (select * from _judged_scores('streams')),
+scores as materialized (
+    select key, pos, y, score from _judged_rows('streams', null)
+    where is_judged
+),
 
 lengths as (
     select key, count(*) as n, ceil(count(*) / $n_points)::bigint as step

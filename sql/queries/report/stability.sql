@@ -2,13 +2,13 @@
 with chosen as (select unnest($run_ids) as run_id),
 
 streams as materialized (
-    select * from _judged_sets('chosen')
+    select * from _judged_sets('chosen', null, null, null, null, false, null)
     where split is null
 ),
 
 spans as (
     select book, count(*) as n_rows, max(time) - min(time) as span
-    from _outcomes
+    from _loans
     where book in (select s.book from streams as s)
     group by book
 ),
@@ -30,7 +30,7 @@ sizes as materialized (
 ),
 
 periods as materialized (
-    select s.key, z.*, _as_interval(z.duration) as period
+    select s.key, z.positions, z.duration, _as_interval(z.duration) as period
     from streams as s
     inner join sizes as z on s.book = z.book
 ),
@@ -41,15 +41,15 @@ windowed as (
         if(
             z.period is null,
             window_start(c.pos, z.positions),
-            epoch_ms(window_start(o.time, z.period))
+            epoch_ms(window_start(c.time, z.period))
         ) as window_start
-    from _judged_scores('streams') as c
+    from _judged_rows('streams', null) as c
     inner join periods as z on c.key = z.key
-    inner join _outcomes as o on z.book = o.book and c.pos = o.pos
+    where c.is_judged
 )
 
 select w.*, z.positions, z.duration
-from _stability_of('streams', 'windowed', 0.05) as w
+from _stability_of('streams', 'windowed', 0.05, null) as w
 inner join streams as s on w.run_id = s.run_id and w.dataset = s.dataset
 inner join periods as z on s.key = z.key
 order by s.key, w.window_start;

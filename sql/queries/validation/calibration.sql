@@ -1,1 +1,1 @@
-select * from calibration($run_id, bins := $bins, edges := $edges);
+select * from calibration($run_id, bins := $bins, edges := $edges, {selection});

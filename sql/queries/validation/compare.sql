@@ -1,1 +1,3 @@
-select * from compare($run_a, $run_b, alpha := $alpha, across_settings := $across_settings);
+select * from compare(
+    $run_id, $run_b, alpha := $alpha, across_settings := $across_settings, {selection}
+);

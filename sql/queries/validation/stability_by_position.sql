@@ -1,1 +1,1 @@
-select * from stability($run_id, $positions::bigint, alpha := $alpha);
+select * from stability($run_id, $size::bigint, alpha := $alpha, {selection});

@@ -1,1 +1,1 @@
-select * from stability($run_id, _as_interval($duration), alpha := $alpha);
+select * from stability($run_id, _as_interval($size), alpha := $alpha, {selection});

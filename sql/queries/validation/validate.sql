@@ -1,1 +1,1 @@
-select * from validate($run_id, alpha := $alpha);
+select * from validate($run_id, alpha := $alpha, {selection});

@@ -1,0 +1,3 @@
+select * exclude (is_stored) from books
+where is_stored
+order by book;

@@ -1,1 +1,0 @@
-set variable run_ids = $ids;

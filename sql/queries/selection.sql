@@ -1,0 +1,2 @@
+"by" := $by::varchar[], period := $period::date[], as_of := $as_of::date,
+horizon := $horizon::varchar, weighted := $weighted::boolean, mode := $mode::varchar
