@@ -45,4 +45,4 @@ def _size(refit: Refit) -> tuple[int, int, int]:
 
 
 def _total_size(refits: Sequence[Refit]) -> NDArray[np.int64]:
-    return np.array([_size(refit) for refit in refits], dtype=np.int64).reshape(-1, 3).sum(axis=0)
+    return sum(map(np.array, map(_size, refits)), start=np.zeros(3, dtype=np.int64))

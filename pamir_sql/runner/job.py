@@ -15,9 +15,10 @@ import cloudpickle
 from threadpoolctl import ThreadpoolController
 
 from pamir_sql.errors import ModelError
-from pamir_sql.models.forms import Learner, Scorer
-from pamir_sql.models.outputs import checked_scores, same_scores
-from pamir_sql.protocols.refits import Call, Labels, Refit, Scores
+from pamir_sql.models.forms import Learner
+from pamir_sql.models.outputs import checked_scores
+from pamir_sql.protocols.refits import Call, Labels, Refit
+from pamir_sql.runner.probe import is_row_independent
 
 # LightGBM, and anything given `n_jobs=-1`, heeds only the last: it asks joblib to count the cores.
 THREAD_CAPS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT")
@@ -84,26 +85,10 @@ class Job:
         except (Exception, SystemExit) as error:
             return Call(refit, time.perf_counter() - start, error=_message(error), exception=error)
         seconds = time.perf_counter() - start
-        independent = _is_row_independent(scorer, refit.scored, scores) if refit.probe else None
+        if not refit.probe:
+            return Call(refit, seconds, scores)
+        independent = is_row_independent(scorer, test, scores, seed=refit.index)
         return Call(refit, seconds, scores, row_independent=independent)
-
-
-def _is_row_independent(scorer: Scorer, rows: range, scores: Scores) -> bool | None:
-    """Do the earlier rows score the same without the later ones? None for a random model."""
-
-    def repeats(n: int) -> bool:
-        first = slice(rows.start, rows.start + n)
-        return same_scores(scores[:n], checked_scores(scorer(first), first))
-
-    try:
-        if repeats(len(rows) // 2):
-            return True
-    except Exception:
-        pass  # Rows that can only be scored in company depend on it.
-    try:
-        return False if repeats(len(rows)) else None
-    except Exception:
-        return None
 
 
 def _message(error: BaseException) -> str:
