@@ -8,6 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from signal import SIGKILL
 
+import psutil
+
 ENVIRONMENT = {"PYTHONPATH": str(Path(__file__).parent)}
 
 
@@ -41,6 +43,13 @@ def holding(path, *, read_only):
     with python(code, path) as process:
         process.stdout.readline()
         yield process
+
+
+def is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def wait_until(condition, seconds=90):

@@ -1,12 +1,11 @@
 """Calling a model on one dataset, wherever that happens."""
 
-import os
 import pickle
 import time
 import traceback
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -17,11 +16,13 @@ from threadpoolctl import ThreadpoolController
 from pamir_sql.errors import ModelError
 from pamir_sql.models.forms import Learner
 from pamir_sql.models.outputs import checked_scores
-from pamir_sql.protocols.refits import Call, Labels, Refit
+from pamir_sql.protocols.refits import Call, Labels, Positions, Refit
+from pamir_sql.runner.cores import on_one_thread
+from pamir_sql.runner.printing import thread_prints_to_stderr
 from pamir_sql.runner.probe import is_row_independent
 
-# LightGBM, and anything given `n_jobs=-1`, heeds only the last: it asks joblib to count the cores.
-THREAD_CAPS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT")
+# Gives the context in which one call of the model runs.
+TimeLimit = Callable[[], AbstractContextManager[object]]
 
 
 @dataclass(eq=False)
@@ -32,18 +33,19 @@ class Job:
     learner: Learner
     y: Labels
     single_threaded: bool
-    key: str = field(default_factory=lambda: f"pamir-sql-{uuid.uuid4().hex}")
+    key: str = field(default_factory=lambda: uuid.uuid4().hex)
 
-    def run(self, refits: list[Refit]) -> list[Call]:
-        self.learner.load()
-        with self._on_one_thread() if self.single_threaded else nullcontext():
-            return [self._call(refit) for refit in refits]
+    def run(self, refits: list[Refit], time_limit: TimeLimit = nullcontext) -> list[Call]:
+        with thread_prints_to_stderr():
+            self.learner.load()
+            with on_one_thread(self._thread_pools) if self.single_threaded else nullcontext():
+                return [self._call(refit, time_limit) for refit in refits]
 
-    def run_elsewhere(self, refits: list[Refit]) -> list[Call]:
+    def run_elsewhere(self, refits: list[Refit], time_limit: TimeLimit = nullcontext) -> list[Call]:
         """As `run`, with exceptions that survive the way back from a worker."""
         return [
             replace(call, exception=_portable(call.exception)) if call.exception else call
-            for call in self.run(refits)
+            for call in self.run(refits, time_limit)
         ]
 
     def packed(self) -> bytes:
@@ -64,30 +66,24 @@ class Job:
     def _thread_pools(self) -> Any:
         return ThreadpoolController()
 
-    @contextmanager
-    def _on_one_thread(self) -> Iterator[None]:
-        before = {name: os.environ[name] for name in THREAD_CAPS if name in os.environ}
-        os.environ.update(dict.fromkeys(THREAD_CAPS, "1"))
-        try:
-            with self._thread_pools.limit(limits=1):
-                yield
-        finally:
-            for name in THREAD_CAPS:
-                os.environ.pop(name, None)
-            os.environ.update(before)
-
-    def _call(self, refit: Refit) -> Call:
+    def _call(self, refit: Refit, time_limit: TimeLimit) -> Call:
         train, test = refit.positions()
         start = time.perf_counter()
         try:
-            scorer = self.learner.fit(train, refit.labels(self.y))
-            scores = checked_scores(scorer(test), test)
+            with time_limit():
+                scorer = self.learner.fit(train, refit.labels(self.y))
+                scores = checked_scores(scorer(test), test)
         except (Exception, SystemExit) as error:
             return Call(refit, time.perf_counter() - start, error=_message(error), exception=error)
         seconds = time.perf_counter() - start
         if not refit.probe:
             return Call(refit, seconds, scores)
-        independent = is_row_independent(scorer, test, scores, seed=refit.index)
+
+        def score_again(rows: Positions) -> object:
+            with time_limit():
+                return scorer(rows)
+
+        independent = is_row_independent(score_again, test, scores, seed=refit.index)
         return Call(refit, seconds, scores, row_independent=independent)
 
 

@@ -8,7 +8,14 @@ from dataclasses import dataclass, field
 from pamir_sql.errors import ModelError
 from pamir_sql.protocols.refits import Call, Refit
 from pamir_sql.runner.job import Job
-from pamir_sql.runner.workers import TaskLostError, WorkerDiedError, Workers
+from pamir_sql.runner.workers import (
+    SECONDS_BETWEEN_CHECKS,
+    TaskLostError,
+    TimedOutError,
+    WorkerDiedError,
+    Workers,
+)
+from pamir_sql.spelling import option
 
 # Quick refits travel in bundles, long enough to hide the round trip and small enough to hold.
 _TASK_SECONDS = 0.1
@@ -91,6 +98,8 @@ def run(
     """Run all `n_refits` refits of `jobs` on `workers` and, if `driver_fits`, in this process."""
     backlog = _Backlog(jobs, n_refits, typical_seconds)
     in_flight: dict[Future[list[Call]], tuple[_Open, list[Refit]]] = {}
+    # A task of one refit leaves no doubt which one overran.
+    task_seconds = _TASK_SECONDS if workers.timeout is None else 0
 
     def settle(work: _Open, calls: list[Call]) -> Progressed:
         progressed = backlog.settle(work, calls)
@@ -103,13 +112,13 @@ def run(
         while backlog.n_waiting > driver_fits and len(in_flight) < workers.capacity(
             backlog.seconds_left
         ):
-            work, refits = backlog.take(_TASK_SECONDS)
+            work, refits = backlog.take(task_seconds)
             in_flight[workers.submit(work.job, refits)] = work, refits
         if driver_fits and backlog.n_waiting:
             work, refits = backlog.take(0)
             yield settle(work, work.job.run(refits))
-        else:
-            wait(in_flight, return_when=FIRST_COMPLETED)
+        elif not wait(in_flight, SECONDS_BETWEEN_CHECKS, FIRST_COMPLETED).done:
+            workers.check()
         for future in [future for future in in_flight if future.done()]:
             work, refits = in_flight.pop(future)
             try:
@@ -117,13 +126,20 @@ def run(
             except TaskLostError:
                 calls = []
                 backlog.put_back(work, refits)
-            except WorkerDiedError:
+            except (WorkerDiedError, TimedOutError) as cause:
                 # The dataset can have no AUC now, and each further death would cost a restart.
-                calls = [_death(refits[0])]
+                calls = [_failure(refits[0], cause)]
                 backlog.abandon(work)
             yield settle(work, calls)
 
 
-def _death(refit: Refit) -> Call:
-    error = ModelError("the worker died: the model crashed, or was killed for lack of memory")
-    return Call(refit, 0.0, error=str(error), exception=error)
+def _failure(refit: Refit, cause: WorkerDiedError | TimedOutError) -> Call:
+    if isinstance(cause, WorkerDiedError):
+        error = ModelError("the worker died: the model crashed, or was killed for lack of memory")
+        return Call(refit, 0.0, error=str(error), exception=error)
+    error = ModelError(
+        f"a timeout: the model was stopped after {cause.seconds:g} s. "
+        f"If it is only slow, raise {option('timeout')}"
+    )
+    error.add_note(f"In the worker:\n{cause.stack}")
+    return Call(refit, cause.seconds, error=str(error), exception=error)

@@ -1,14 +1,23 @@
 """Where a model's refits run."""
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import cloudpickle
 
 from pamir_sql import checks
 from pamir_sql.models.forms import Model
+from pamir_sql.names import counted
+from pamir_sql.runner.cores import count_cores
 from pamir_sql.runner.local import LocalWorkers
 from pamir_sql.runner.workers import Workers
+from pamir_sql.spelling import option
+
+# A model that waits on a service can use more workers than cores, but each takes its memory.
+MOST_WORKERS_PER_CORE = 4
+MOST_WORKERS_ON_A_SMALL_MACHINE = 16
+LONGEST_TIMEOUT = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -22,30 +31,60 @@ class Placement:
 
 def place(model: Model, n_jobs: int | None, client: Any, timeout: float | None) -> Placement:
     """Check the options and choose. No worker starts yet."""
+    timeout = _checked_timeout(timeout)
     if client is not None:
         if n_jobs is not None:
-            raise ValueError("pass n_jobs for local workers or client for Dask, not both")
-        if not hasattr(client, "get_executor"):
-            raise ValueError(f"client must be a dask.distributed.Client; got {client!r}")
-        from pamir_sql.runner.cluster import DaskWorkers
-
-        _require_picklable(model)
-        return Placement(DaskWorkers(client), driver_fits=False)
-    if n_jobs is None and _pickling_error(model) is None:
-        if model.is_pure:
-            return Placement(LocalWorkers(_cores() - 1, thrifty=True), driver_fits=True)
-        return Placement(LocalWorkers(0), driver_fits=True, spare_cores=_cores() - 1)
-    count = 1 if n_jobs is None else _cores() if n_jobs == -1 else checks.whole("n_jobs", n_jobs)
-    if count == 1:
-        return Placement(LocalWorkers(0), driver_fits=True)
-    _require_picklable(model)
-    return Placement(LocalWorkers(count, threads=max(1, _cores() // count)), driver_fits=False)
+            raise ValueError(f"pass {option('n_jobs')} or a Dask client, not both")
+        return _on_dask(model, client, timeout)
+    cores = count_cores()
+    if n_jobs is None and timeout is None:
+        return _by_default(model, cores)
+    count = 1 if n_jobs is None else _checked_count(n_jobs, cores)
+    if count == 1 and timeout is None:
+        return Placement(LocalWorkers(least=0, most=0), driver_fits=True)
+    _require_picklable(model, option("n_jobs" if timeout is None else "timeout"))
+    most = cores if n_jobs is None and model.is_pure else count
+    workers = LocalWorkers(least=count, most=most, threads=max(1, cores // most), timeout=timeout)
+    return Placement(workers, driver_fits=False)
 
 
-def _cores() -> int:
-    from joblib import cpu_count
+def _by_default(model: Model, cores: int) -> Placement:
+    other_cores = 0 if _pickling_error(model) else cores - 1
+    if model.is_pure:
+        return Placement(LocalWorkers(least=0, most=other_cores), driver_fits=True)
+    return Placement(LocalWorkers(least=0, most=0), driver_fits=True, spare_cores=other_cores)
 
-    return int(cpu_count())
+
+def _on_dask(model: Model, client: Any, timeout: float | None) -> Placement:
+    if not hasattr(client, "get_executor"):
+        raise ValueError(f"client must be a dask.distributed.Client; got {client!r}")
+    from pamir_sql.runner.cluster import DaskWorkers
+
+    _require_picklable(model, "Dask")
+    return Placement(DaskWorkers(client, timeout), driver_fits=False)
+
+
+def _checked_count(n_jobs: int, cores: int) -> int:
+    count = cores if n_jobs == -1 else checks.whole("n_jobs", n_jobs)
+    most = max(MOST_WORKERS_PER_CORE * cores, MOST_WORKERS_ON_A_SMALL_MACHINE)
+    if count > most:
+        raise ValueError(
+            f"{option('n_jobs', count)} is past the limit of {most} workers on "
+            f"{counted(cores, 'core')}: {option('n_jobs', -1)} starts one for each core"
+        )
+    return count
+
+
+def _checked_timeout(timeout: Any) -> float | None:
+    if timeout is None:
+        return None
+    is_number = not isinstance(timeout, bool) and isinstance(timeout, Real)
+    if not (is_number and 0 < timeout <= LONGEST_TIMEOUT):
+        raise ValueError(
+            f"timeout must be a number of seconds above 0 and at most {LONGEST_TIMEOUT:,}; "
+            f"got {timeout!r}"
+        )
+    return float(timeout)
 
 
 def _pickling_error(model: Model) -> Exception | None:
@@ -56,9 +95,9 @@ def _pickling_error(model: Model) -> Exception | None:
     return None
 
 
-def _require_picklable(model: Model) -> None:
+def _require_picklable(model: Model, needed_by: str) -> None:
     if error := _pickling_error(model):
         raise ValueError(
             f"model {model.name} cannot be pickled for the workers ({error}): make such objects "
-            "inside the model, or leave out n_jobs and client to run it in this process"
+            f"inside the model, or leave out {needed_by} to run it in this process"
         )

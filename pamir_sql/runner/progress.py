@@ -54,7 +54,7 @@ class Progress:
         line = f"{_printable(dataset)}: {total - self._left[dataset]:,} of {total:,} refits"
         if is_last:
             self._left[dataset] = 0
-        self._forecast.learn(dataset, calls, is_last=is_last)
+        self._forecast.learn(dataset, calls, now - self._started, is_last=is_last)
         n_left = sum(self._left.values())
         if n_left and (is_last or self._is_forecast_stale(now)):
             self._update_forecast(now)

@@ -7,7 +7,7 @@ import time
 import psutil
 import pytest
 from polars.testing import assert_frame_equal
-from processes import python, wait_until
+from processes import is_alive, python, wait_until
 from support import book, predict
 
 from pamir_sql import Warehouse, evaluate
@@ -21,13 +21,14 @@ from support import book, predict
 recorder._SECONDS_BETWEEN_WRITES = 0.05
 
 def slow(X_train, y_train, X_test):
-    os.write(1, b"fit\\n")
+    os.write(2, b"a fit\\n")
     time.sleep(0.03)
     return predict(X_train, y_train, X_test)
 
 books = [book(name="a"), book(name="b", seed=1)]
 _, path, n_jobs = sys.argv
-evaluate(slow, books, lag=20, k_refit=3, warehouse=path, resume=True, n_jobs=int(n_jobs))
+evaluate(slow, books, lag=20, k_refit=3, warehouse=path, resume=True, n_jobs=int(n_jobs),
+         verbose=False)
 """
 
 
@@ -48,7 +49,7 @@ def assert_no_refit_is_partial(warehouse):
 def assert_resumes_to(unbroken, warehouse):
     stored = warehouse.sql("from refits join runs using (run_id) where model = 'slow'").height
     with python(SLOW_RUN, warehouse.path, 1) as process:
-        fits = process.communicate()[0].count("fit")
+        fits = process.communicate()[1].count("a fit\n")
     assert fits == unbroken["n_calls"].sum() - stored + (stored > 0)
     ignored = ("run_id", "model")
     assert_frame_equal(warehouse.results("slow").drop(ignored), unbroken.drop(ignored))
@@ -62,7 +63,7 @@ def test_kill_9_at_random_moments(warehouse, unbroken):
     for _ in range(3):
         with python(SLOW_RUN, warehouse.path, 1) as process:
             for _ in range(moments.randint(5, 15)):
-                assert process.stdout.readline()
+                assert process.stderr.readline()
             time.sleep(moments.uniform(0, 0.03))
         assert_frame_equal(warehouse.sql(earlier), before)
         assert_no_refit_is_partial(warehouse)
@@ -75,8 +76,8 @@ def test_kill_9_at_random_moments(warehouse, unbroken):
 def test_the_workers_stop_with_the_run(warehouse, unbroken, how):
     with python(SLOW_RUN, warehouse.path, 2) as process:
         for _ in range(20):
-            assert process.stdout.readline()
-        workers = psutil.Process(process.pid).children()
+            assert process.stderr.readline()
+        workers = psutil.Process(process.pid).children(recursive=True)
         assert len(workers) >= 2
         if how == "ctrl-c":
             os.killpg(process.pid, signal.SIGINT)
@@ -95,23 +96,16 @@ from pamir_sql import evaluate
 from support import book
 
 stuck = lambda *split: print(flush=True) or time.sleep(999)
-evaluate(stuck, book(), lag=20, n_jobs=2, warehouse=sys.argv[1])
+evaluate(stuck, book(), lag=20, n_jobs=2, warehouse=sys.argv[1], verbose=False)
 """
 
 
 def test_ctrl_c_does_not_wait_for_a_long_refit(warehouse):
     with python(STUCK_RUN, warehouse.path) as process:
-        process.stdout.readline()
+        process.stderr.readline()
         wait_until(lambda: warehouse.path.exists() and warehouse.runs().height)
         os.killpg(process.pid, signal.SIGINT)
         assert "resume=True" in process.communicate(timeout=60)[1]
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def test_finished_refits_are_written_while_a_long_one_runs(warehouse):
