@@ -11,6 +11,9 @@ from benchmarks import tables
 from benchmarks.harness import Row, in_new_process, side_by_side
 from pamir_sql import evaluate
 
+# One driver should keep this many workers busy with the gbdt baseline.
+_WORKERS_TO_FEED = 50
+
 _LONG_STREAM = """
 import json, time
 from pamir_sql import Warehouse, demo_book, evaluate
@@ -79,14 +82,12 @@ def on_dask(folder: Path) -> Iterator[Row]:
                 1000 * cpu / n_refits,
                 "one gbdt refit",
                 1000 * warehouse.sql(query).item(),
-                None,
+                _WORKERS_TO_FEED,
                 "ms",
             )
         query = "select count(*) from predictions where run_id = find_run('free')"
         per_million = 1e9 * cpu / warehouse.sql(query).item()
-        yield Row(
-            "driver's CPU per million scores on Dask", per_million, "one second", 1000, None, "ms"
-        )
+        yield Row("driver's CPU per million scores on Dask", per_million, "limit", 200, 1, "ms")
 
 
 def long_streams(folder: Path) -> Iterator[Row]:

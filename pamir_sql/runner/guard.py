@@ -11,7 +11,7 @@ import sys
 import time
 from contextlib import suppress
 
-import psutil  # type: ignore[import-untyped,unused-ignore]
+import psutil
 
 _SECONDS_BETWEEN_LOOKS = 0.25
 

@@ -129,7 +129,9 @@ def test_a_hung_refit_fails_its_dataset_and_spares_the_dask_workers(client, memo
     options = {"lag": 20, "on_error": "ignore", "warehouse": memory}
     results = evaluate(hangs, BOOKS[1:], client=client, timeout=1.5, **options)
     assert results["status"].to_list() == ["failed", "scored"]
-    errors = memory.sql("select error from refits where run_id = ? and not ok", [results["run_id"][0]])
+    errors = memory.sql(
+        "select error from refits where run_id = ? and not ok", [results["run_id"][0]]
+    )
     assert "stopped after 1.5 s" in errors.item()
     assert results["auc"][1] == evaluate(predict, BOOKS[2], **options)["auc"].item()
     assert client.run(os.getpid) == before
@@ -171,11 +173,12 @@ def assert_a_run_survives(mishap, message, client, warehouse, folder):
         try:
             wait_until(lambda: (folder / "reached").exists() and warehouse.path.exists())
             wait_until(lambda: warehouse.sql("from refits").height)
-            mishap()
+            struck = background.submit(mishap)  # A restart waits for the refits to go on.
             with pytest.raises(PamirError, match=message):
                 run.result(timeout=60)
         finally:
             (folder / "go on").touch()
+        struck.result()
     [(run_id, status)] = warehouse.runs().select("run_id", "status").rows()
     assert status == "interrupted"
     resumed = evaluate(waits, BOOKS, resume=True, **options)

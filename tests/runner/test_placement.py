@@ -6,7 +6,7 @@ import joblib
 import pytest
 from sklearn.linear_model import LogisticRegression
 from support import book, predict
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_info
 
 from pamir_sql import evaluate
 from pamir_sql.runner.cores import count_cores

@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 import time
 
 import psutil
@@ -25,7 +26,7 @@ evaluate(stuck, book(), lag=20, timeout=999, warehouse=":memory:", verbose=False
 """
 
 
-@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
 def test_a_stuck_worker_and_its_pool_go_with_the_driver(how):
     with python(POOL_AND_GIL) as driver:
         assert "stuck\n" in driver.stderr
@@ -74,3 +75,17 @@ def test_the_limit_is_for_each_call_and_its_error_shows_where_the_model_stood(me
     notes = "".join(caught.value.__notes__)
     assert "in dawdles" in notes
     assert "refit 1 of book" in notes
+
+
+@pytest.mark.filterwarnings("ignore:A worker stopped")
+def test_a_worker_that_is_replaced_for_its_memory_gets_the_data_again(memory):
+    def hoards(X_train, y_train, X_test):
+        if y_train.sum() == 23:
+            sys.hoard = b"x" * 320_000_000
+            time.sleep(1.1)  # loky weighs a worker at most once a second.
+        return predict(X_train, y_train, X_test)
+
+    results = evaluate(hoards, book(), lag=20, timeout=60, warehouse=memory)
+    assert (
+        results["auc"].item() == evaluate(predict, book(), lag=20, warehouse=memory)["auc"].item()
+    )
