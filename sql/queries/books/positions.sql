@@ -1,0 +1,2 @@
+select id, pos from _loans
+where book = $book and known_until is null;
