@@ -1,150 +1,149 @@
-"""A hash of a model's own code and parameters, the same from one process to the next.
+"""A hash of a model's code and of every value that it holds or names, the same in any process.
 
-What a model imports counts by name only, and what it writes to, such as a counter or a cache, is
-state and not a parameter. Resuming repeats a refit to catch what this cannot see.
+joblib hashes an object by pickling it. Pickle writes a function or a class as its name alone,
+which is enough for an installed library's but not for the user's own: those are spelled out here.
 """
 
-import dis
-import hashlib
 import sys
 import sysconfig
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
-from functools import partial
-from pathlib import PurePath
-from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType, ModuleType
+from functools import cache
+from pathlib import Path
+from site import getsitepackages, getusersitepackages
+from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
-import numpy as np
+from joblib.hashing import NumpyHasher
 
-_LIBRARIES = tuple(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib"))
-_MUTATORS = {"add", "append", "clear", "extend", "insert", "pop", "put", "setdefault", "update"}
-_PLAIN = str | bytes | int | float | complex | range | PurePath | np.generic | None
+from pamir_sql.models.estimators import unfitted
+from pamir_sql.models.variables import closure_of, globals_of
+
+_LIBRARY_FOLDERS = (
+    sysconfig.get_path("stdlib"),
+    getusersitepackages(),
+    *getsitepackages(),
+    str(Path(__file__).parents[1]),
+)
+_CachedFunction = type(cache(print))
+
+# From the hash that a run left its model with, to the fingerprint that the run began with.
+_began_as: dict[str, str] = {}
 
 
 def fingerprint(model: Any) -> str:
-    description = _Describer({getattr(model, "__module__", None)}).value(model)
-    return hashlib.sha256(repr(description).encode()).hexdigest()[:16]
+    digest = _hash(model)
+    return _began_as.get(digest, digest)
 
 
 @contextmanager
 def fingerprinted(model: Any) -> Iterator[str]:
-    """Give the fingerprint, and keep it through what the model does to itself in the block."""
-    yield fingerprint(model)
+    """Give the fingerprint, and keep it through what the model does to itself in the block.
+
+    A model that counts its calls, fills a cache or refits one estimator is still the same model.
+    """
+    before = fingerprint(model)
+    try:
+        yield before
+    finally:
+        _began_as.setdefault(_hash(model), before)
 
 
-@dataclass
-class _Describer:
-    own_modules: set[str | None]
-    open_ids: set[int] = field(default_factory=set)
+def _hash(model: Any) -> str:
+    # Each refit starts from an unfitted copy of an estimator, so an earlier fit is no part of it.
+    if hasattr(type(model), "fit"):
+        with suppress(Exception):  # The refits will report it.
+            model = unfitted(model)
+    return str(_Hasher(hash_name="sha256").hash(model))[:16]
 
-    def value(self, thing: Any) -> object:
-        if isinstance(thing, _PLAIN):
-            return thing
-        if id(thing) in self.open_ids:
-            return "itself"
-        self.open_ids.add(id(thing))
+
+class _Hasher(NumpyHasher):  # type: ignore[misc]
+    def reducer_override(self, thing: Any) -> Any:
+        contents = _contents(thing)
+        # As an object's state, the contents may lead back to it, as a recursive function's do.
+        return NotImplemented if contents is None else (object, (), contents)
+
+    def save(self, thing: Any) -> None:
         try:
-            return self._compound(thing)
-        except Exception:  # Users' objects answer in their own ways; that must not stop a run.
-            return type(thing).__qualname__
-        finally:
-            self.open_ids.remove(id(thing))
+            super().save(set(thing) if type(thing) is frozenset else thing)  # joblib sorts sets.
+        except Exception:  # A lock or a connection cannot be pickled, and must not stop a run.
+            self.save_reduce(object, (), _outline(thing), obj=thing)
 
-    def _compound(self, thing: Any) -> object:
-        match thing:
-            case Mapping():
-                return sorted(repr(self.value(item)) for item in thing.items())
-            case set() | frozenset():
-                return sorted(repr(self.value(item)) for item in thing)
-            case list() | tuple():
-                return [self.value(item) for item in thing]
-            case np.ndarray():
-                return self.value(thing.tolist())
-            case ModuleType():
-                return thing.__name__
-            case CodeType():
-                return thing.co_code, thing.co_names, self.value(thing.co_consts)
-            case partial():
-                return self.value((thing.func, thing.args, thing.keywords))
-            case MethodType():
-                return self.value((thing.__func__, thing.__self__))
-            case FunctionType() if self._is_own(thing):
-                return self._function(thing)
-            case type() if self._is_own(thing):
-                return thing.__name__, self.value((thing.__bases__, _members(thing)))
-            case FunctionType() | BuiltinFunctionType() | type():
-                return thing.__qualname__
-        return self.value(type(thing)), self.value(self._parameters(thing))
+    def memoize(self, thing: Any) -> None:
+        # Whether two equal tuples are one object depends on how the code was compiled.
+        if type(thing) is not tuple:
+            super().memoize(thing)
 
-    def _is_own(self, definition: Any) -> bool:
-        file = getattr(sys.modules.get(definition.__module__), "__file__", None) or ""
-        is_library = file.startswith(_LIBRARIES) or definition.__module__ == "builtins"
-        return definition.__module__ in self.own_modules or not is_library
 
-    def _function(self, function: FunctionType) -> object:
-        code = function.__code__
-        cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
-        used = {name: cell.cell_contents for name, cell in cells if cell != CellType()}
-        for name in _globals_read(code) & function.__globals__.keys():
-            thing = function.__globals__[name]
-            imported = isinstance(thing, FunctionType | type) and (
-                thing.__module__ != function.__module__
-            )
-            used[name] = thing.__qualname__ if imported else thing
-        for name in _written(code):
-            used.pop(name, None)
-        return self.value((code, function.__defaults__, function.__kwdefaults__, used))
+def _contents(thing: Any) -> tuple[Any, ...] | None:
+    """What stands for a thing that pickle would only name, or refuse."""
+    match thing:
+        case FunctionType():
+            return _function_contents(thing)
+        case CodeType():
+            signature = thing.co_varnames, thing.co_argcount, thing.co_kwonlyargcount
+            body = thing.co_code, thing.co_consts, thing.co_names, thing.co_exceptiontable
+            return signature, body
+        case type() if not _is_library(thing.__module__):
+            return thing.__name__, thing.__bases__, _members(thing)
+        case ModuleType():
+            return (thing.__name__,)
+        case property():
+            return thing.fget, thing.fset
+        case staticmethod() | classmethod():
+            return (thing.__func__,)
+        case MappingProxyType():
+            return (dict(thing),)
+    return (thing.__wrapped__,) if isinstance(thing, _CachedFunction) else None
 
-    def _parameters(self, instance: Any) -> Mapping[str, Any]:
-        if hasattr(type(instance), "get_params"):
-            with suppress(TypeError):
-                return dict(instance.get_params(deep=False))
-        if not self._is_own(type(instance)):
-            return {"name": getattr(instance, "__name__", None)}
-        state = {
-            name
-            for method_name, method in _members(type(instance)).items()
-            if isinstance(method, FunctionType) and method_name != "__init__"
-            for name in _written(method.__code__)
-        }
-        attributes = getattr(instance, "__dict__", {})
-        return {name: thing for name, thing in attributes.items() if name not in state}
+
+def _function_contents(function: FunctionType) -> tuple[Any, ...]:
+    code = function.__code__
+    defaults = function.__defaults__, function.__kwdefaults__
+    if _is_library(function.__module__) and "<locals>" not in function.__qualname__:
+        return function.__module__, function.__qualname__, code
+    # A library's decorator takes on the module of what it wraps, but keeps its own globals.
+    is_library_code = _is_library(function.__globals__.get("__name__"))
+    variables = closure_of(function) | ({} if is_library_code else globals_of(function))
+    from_own_modules = {
+        (name, attribute): vars(module)[attribute]
+        for name, module in variables.items()
+        if isinstance(module, ModuleType) and not _is_library(module.__name__)
+        for attribute in _names_in(code) & vars(module).keys()
+    }
+    return code, defaults, variables, from_own_modules, vars(function)
+
+
+def _names_in(code: CodeType) -> set[str]:
+    inner = (_names_in(constant) for constant in code.co_consts if isinstance(constant, CodeType))
+    return set(code.co_names).union(*inner)
 
 
 def _members(cls: type) -> dict[str, Any]:
+    """Python's own notes on a class, such as `__firstlineno__`, say nothing of what it does."""
     return {
-        name: getattr(member, "__func__", member)
+        name: member
         for name, member in vars(cls).items()
-        if not name.startswith(("__", "_abc")) or name in {"__init__", "__call__"}
+        if isinstance(member, FunctionType) or not name.startswith(("__", "_abc_"))
     }
 
 
-def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _instructions(constant)
+def _outline(thing: Any) -> tuple[str, dict[str, Any]]:
+    """What can be told of a thing that cannot be pickled."""
+    if isinstance(thing, type):
+        return thing.__qualname__, {}
+    try:
+        return type(thing).__qualname__, dict(vars(thing))
+    except Exception:
+        return type(thing).__qualname__, {}
 
 
-def _globals_read(code: CodeType) -> set[str]:
-    return {step.argval for step in _instructions(code) if step.opname == "LOAD_GLOBAL"}
-
-
-def _written(code: CodeType) -> set[str]:
-    """The names in `name = ...`, `name.append(...)`, `name[key] = ...` and `name[key] += ...`."""
-    steps = list(_instructions(code))
-    return {
-        step.argval
-        for step, second, third in zip(steps, steps[1:], [*steps[2:], steps[-1]], strict=False)
-        if step.opname in {"STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR"}
-        or (
-            step.opname in {"LOAD_GLOBAL", "LOAD_DEREF", "LOAD_ATTR"}
-            and (
-                (second.opname in {"LOAD_ATTR", "LOAD_METHOD"} and second.argval in _MUTATORS)
-                or third.opname == "STORE_SUBSCR"
-                or (third.opname, third.arg) == ("COPY", 2)
-            )
-        )
-    }
+@cache
+def _is_library(module: str | None) -> bool:
+    if module in sys.builtin_module_names:
+        return True
+    # Under `python -m ipykernel` or `pytest`, the file of `__main__` may be a library's.
+    file = (
+        None if module == "__main__" else getattr(sys.modules.get(module or ""), "__file__", None)
+    )
+    return file is not None and any(Path(file).is_relative_to(at) for at in _LIBRARY_FOLDERS)
