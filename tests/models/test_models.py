@@ -313,4 +313,4 @@ def test_arrival_mode_finds_scores_that_depend_on_their_batch(run, memory, model
     assert (row["row_independent"], row["n_calls"]) == (verdict, row["n_refits"])
     entry = memory.sql("from leaderboard where run_id = ?", [row["run_id"]]).row(0, named=True)
     assert (entry["rank"] is None) == (entry["auc"] is None) == (verdict is False)
-    assert run(model)["row_independent"] is None
+    assert run(model)["row_independent"] is verdict
