@@ -26,6 +26,14 @@ def fraction(option: str, value: object) -> float:
     return float(value)
 
 
+def correlation(value: object) -> float | None:
+    if value is None:
+        return None
+    if not isinstance(value, Real) or not 0 <= float(value) < 1:
+        raise ValueError(f"correlation must be at least 0 and below 1, such as 0.04; got {value!r}")
+    return float(value)
+
+
 def one_of(option: str, value: object, allowed: Sequence[str]) -> str:
     if not isinstance(value, str) or value not in allowed:
         raise ValueError(f"{option} must be one of {', '.join(map(repr, allowed))}; got {value!r}")

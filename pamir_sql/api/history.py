@@ -28,7 +28,10 @@ _STREAMS_ONLY = [
 ]
 _HEADINGS = ("book", "dataset", "split", "mode")
 # Only i.i.d. runs have splits, only some imports a coverage, and so on.
-_SHOWN_IF_FILLED = ("split", "effective_defaults", "coverage", "backtest")
+_SHOWN_IF_FILLED = (
+    *("split", "coverage", "backtest", "effective_defaults", "p_initial", "p_correlated"),
+    *("grade", "cutoff_grade", "cutoff_grade_a", "cutoff_grade_b"),
+)
 
 
 class History:
@@ -107,8 +110,9 @@ class History:
                     connection, selection.by, params.get("run_id"), params.get("book")
                 )
                 figures = _with_segments_first(figures, numeric)
+        optional = [name for name in _SHOWN_IF_FILLED if name not in (selection.by or ())]
         return figures.drop(
-            name for name in _SHOWN_IF_FILLED if name in figures and not figures[name].count()
+            name for name in optional if name in figures and not figures[name].count()
         )
 
     def _remove(self, run: str, *scripts: str) -> None:

@@ -18,14 +18,25 @@ class Validation(History):
         return self.figures("validation/judged", Selection.checked("judged", selection), run=run)
 
     def validate(
-        self, run: str, *, alpha: float = 0.05, **selection: Unpack[Selecting]
+        self,
+        run: str,
+        *,
+        alpha: float = 0.05,
+        initial_auc: float | None = None,
+        **selection: Unpack[Selecting],
     ) -> pl.DataFrame:
-        """How well the run ranks and how right its probabilities are, a row per dataset."""
+        """How well the run ranks and how right its probabilities are, a row per dataset.
+
+        `initial_auc` is the AUC at the model's approval: `p_initial` tests for a fall since.
+        """
         return self.figures(
             "validation/validate",
             Selection.checked("validate", selection),
             run=run,
             alpha=checks.fraction("alpha", alpha),
+            initial_auc=None
+            if initial_auc is None
+            else checks.fraction("initial_auc", initial_auc),
         )
 
     def compare(

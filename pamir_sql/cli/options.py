@@ -22,6 +22,9 @@ Format = Annotated[Literal["table", "csv", "json"], Option("--format", help="How
 Run = Annotated[str, Argument(help="A run_id, or a model's name for its latest finished run.")]
 
 Alpha = Annotated[float, Option(help="The level of the tests and intervals.")]
+AcrossSettings = Annotated[
+    bool, Option("--across-settings", help="The runs' settings differ, and that is the point.")
+]
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
 Tags = Annotated[
     list[str] | None, Option("--tag", metavar="NAME=VALUE", help="A note on the run; repeatable.")

@@ -8,6 +8,7 @@ from typer import Exit, Option, Typer
 import pamir_sql
 from pamir_sql.cli import output
 from pamir_sql.cli.options import (
+    AcrossSettings,
     Alpha,
     Format,
     Run,
@@ -31,13 +32,14 @@ def validate(
     run: Run,
     *,
     alpha: Alpha = 0.05,
+    initial_auc: Annotated[float | None, Option(help="Test for a fall from this AUC.")] = None,
     selection: SelectionOptions,
     warehouse: WarehousePath = None,
     format: Format = "table",
 ) -> None:
     """Show how well a run ranks, and how right its probabilities are."""
     history = pamir_sql.Warehouse(warehouse)
-    figures = history.validate(run, alpha=alpha, **selection.keywords())
+    figures = history.validate(run, alpha=alpha, initial_auc=initial_auc, **selection.keywords())
     show_figures(figures, format, hidden=_ONLY_IN_FILES)
     name_synthetic(history.results(run))
 
@@ -49,9 +51,7 @@ def compare(
     b: Run,
     *,
     alpha: Alpha = 0.05,
-    across_settings: Annotated[
-        bool, Option("--across-settings", help="The runs' settings differ, and that is the point.")
-    ] = False,
+    across_settings: AcrossSettings = False,
     selection: SelectionOptions,
     warehouse: WarehousePath = None,
     format: Format = "table",

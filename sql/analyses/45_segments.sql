@@ -23,6 +23,18 @@ coalesce(
     list_position(list_transform(attributes, lambda _a: _plain_name(_a.name)), _plain_name(name))
 );
 
+create or replace macro _no_attribute(dataset, attributes, name) as
+error(
+    format(
+        '{} has no attribute {}: name the column in attributes. It has {}',
+        dataset, name,
+        coalesce(
+            list_aggregate(list_transform(attributes, lambda _a: _a.name), 'string_agg', ', '),
+            'none'
+        )
+    )
+);
+
 -- Takes book, known_on and by_places. Gives each loan's values of those attributes, a row each.
 create or replace macro _segment_values(sets) as table
     with segmenting as (

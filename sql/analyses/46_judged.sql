@@ -27,17 +27,8 @@ create or replace macro _selected(subjects, "by", period, as_of, horizon, weight
         where case
             when book is null then true
             when list_count(by_places) < len(by_places)
-                then error(
-                    format(
-                        '{} has no attribute {}: name the column in attributes. It has {}',
-                        dataset, _as_names("by")[list_position(by_places, null)],
-                        coalesce(
-                            list_aggregate(
-                                list_transform(attributes, lambda _a: _a.name), 'string_agg', ', '
-                            ),
-                            'none'
-                        )
-                    )
+                then _no_attribute(
+                    dataset, attributes, _as_names("by")[list_position(by_places, null)]
                 )
             when len(period::date[]) != 2 or period_end < (period::date[])[1]
                 then error('period must be a first and a last day, in that order')

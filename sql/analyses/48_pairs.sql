@@ -71,6 +71,23 @@ create or replace macro _paired_rows(paired, "by") as table
     inner join _judged_rows('other_sets', "by") as r on l.key = r.key and l.pos = r.pos
     where l.is_judged and r.is_judged;
 
+-- As `_headed`, for paired sets.
+create or replace macro _headed_pair(paired, figures, "by") as table
+    with pair_figures as (
+        select f.*, s.b.run_id as run_id_b, s.b.mode as mode_b
+        from query_table(figures) as f
+        inner join query_table(paired) as s on f.key = s.key
+    )
+
+    select
+        h.key,
+        h.run_id as run_id_a,
+        h.run_id_b,
+        h.* exclude (key, run_id, run_id_b, model, mode_b) replace (
+            concat_ws(' vs ', h.mode, nullif(h.mode_b, h.mode)) as mode
+        )
+    from _headed(paired, 'pair_figures', "by") as h;
+
 -- The paired sets of two runs that a user named, unless they cannot be compared.
 create or replace macro _asked_pair(
     run_a, run_b, across_settings, "by", period, as_of, horizon, weighted, mode

@@ -14,7 +14,7 @@ create or replace macro _reportable_ranking(figures) as table
     from query_table(figures);
 
 create or replace macro validate_runs(
-    chosen, alpha := 0.05,
+    chosen, alpha := 0.05, initial_auc := null,
     "by" := null, period := null, as_of := null, horizon := null, weighted := false, mode := null
 ) as table
     with validated_sets as materialized (
@@ -58,7 +58,8 @@ create or replace macro validate_runs(
             case when s.may_be_pd then v.log_loss end as log_loss,
             case when s.may_be_pd then v.mean_pd end as mean_pd,
             v.default_rate,
-            case when s.may_be_pd then v.spiegelhalter_z end as spiegelhalter_z
+            case when s.may_be_pd then v.spiegelhalter_z end as spiegelhalter_z,
+            initial_auc_p_value(initial_auc::double, v.auc, v.auc_se) as p_initial
         from validated_sets as s
         left join _reportable_ranking('validated_keys') as v on s.key = v.key
         left join _reportable_ranking('validated_keys') as a on -s.key = a.key
@@ -69,13 +70,13 @@ create or replace macro validate_runs(
     order by key;
 
 create or replace macro validate(
-    run, alpha := 0.05,
+    run, alpha := 0.05, initial_auc := null,
     "by" := null, period := null, as_of := null, horizon := null, weighted := false, mode := null
 ) as table
     with the_run as (select find_run(run, as_of := as_of) as run_id)
 
     select * from validate_runs(
-        'the_run', alpha := alpha,
+        'the_run', alpha := alpha, initial_auc := initial_auc,
         "by" := "by", period := period, as_of := as_of, horizon := horizon, weighted := weighted,
         mode := mode
     );

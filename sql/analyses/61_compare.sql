@@ -16,8 +16,6 @@ create or replace macro _compare_sets(paired, alpha, "by", weighted) as table
     compared_figures as (
         select
             s.key,
-            s.b.run_id as run_id_b,
-            s.b.mode as mode_b,
             p.n, p.n_defaults, p.effective_defaults,
             _reportable(p.auc_a, p.n, p.n_defaults) as auc_a,
             _reportable(p.auc_b, p.n, p.n_defaults) as auc_b,
@@ -37,14 +35,8 @@ create or replace macro _compare_sets(paired, alpha, "by", weighted) as table
         from _with_verdicts('compared_figures', alpha)
     )
 
-    select
-        h.run_id as run_id_a,
-        h.run_id_b,
-        h.* exclude (key, run_id, run_id_b, model, mode_b) replace (
-            concat_ws(' vs ', h.mode, nullif(h.mode_b, h.mode)) as mode
-        )
-    from _headed(paired, 'compared_verdicts', "by") as h
-    order by h.key;
+    select * exclude (key) from _headed_pair(paired, 'compared_verdicts', "by")
+    order by key;
 
 create or replace macro compare(
     run_a, run_b, alpha := 0.05, across_settings := false,

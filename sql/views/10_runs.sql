@@ -50,7 +50,7 @@ create or replace view _evaluated as
 select
     e.* exclude (known_from, features, trusted, max_n),
     e.known_from as run_known_from,
-    r.model, r.protocol, r.score_kind, r.trained_until, r.is_partial,
+    r.model, r.protocol, r.score_kind, r.grades as letters, r.trained_until, r.is_partial,
     s.calendar_lag, s.n_seeds,
     coalesce(s.mode, case r.protocol when 'iid' then 'iid' else 'arrival' end) as run_mode,
     list_position(r.datasets, e.dataset) as dataset_place

@@ -199,7 +199,7 @@ def test_windows_of_positions_or_time(wh, window, start):
         (lambda wh: wh.calibration("sharp", bins=0), "bins must be"),
         (lambda wh: wh.calibration("sharp", bins=[]), "rising grade edges"),
         (lambda wh: wh.calibration("sharp", bins=[0.2, 0.1]), "rising grade edges"),
-        (lambda wh: wh.calibration("sharp", bins=[1, 5, 20]), "rising grade edges"),
+        (lambda wh: wh.calibration("sharp", bins=[1, 5, 20]), "must lie from 0 to 1"),
         (lambda wh: wh.stability("sharp", window=0), "window must be"),
         (lambda wh: wh.stability("sharp", window="0d"), "longer than 0"),
         (lambda wh: wh.stability("sharp", window="1mo1d"), "whole months or days"),

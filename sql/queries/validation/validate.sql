@@ -1,1 +1,1 @@
-select * from validate($run_id, alpha := $alpha, {selection});
+select * from validate($run_id, alpha := $alpha, initial_auc := $initial_auc, {selection});

@@ -1,0 +1,3 @@
+select * from concentration(
+    $run_id, grades := $grades, edges := $edges, n_grades := $n_grades, {selection}
+);

@@ -1,0 +1,1 @@
+select * from gains($run_id, bins := $bins, {selection});

@@ -1,1 +1,0 @@
-select * from calibration($run_id, bins := $bins, edges := $edges, {selection});
