@@ -51,7 +51,8 @@ def seqtest(
     for target, columns in tests.items():
         values = chosen(frame, columns)
         if stretches:
-            result = stretches.in_row_order(_run(query.then("seqtest_by"), stretches.of(values)))
+            by_group = _run(query.then("seqtest_by"), stretches.in_group_order(values))
+            result = stretches.in_row_order(by_group)
         else:
             result = _run(query.then("seqtest"), values)
         for label, figure in zip(labels, _FIGURES, strict=True):
@@ -76,7 +77,7 @@ class _Stretches:
         self._key, self._rows = places["key"], places["row"]
         self._places = self._rows.clone().scatter(self._rows, pl.int_range(len(keys), eager=True))
 
-    def of(self, values: pl.DataFrame) -> pl.DataFrame:
+    def in_group_order(self, values: pl.DataFrame) -> pl.DataFrame:
         """`values` group by group, with the group's number as `key`."""
         return values[self._rows].with_columns(self._key)
 
