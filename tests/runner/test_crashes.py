@@ -21,7 +21,8 @@ from support import book, predict
 recorder._SECONDS_BETWEEN_WRITES = 0.05
 
 def slow(X_train, y_train, X_test):
-    os.write(2, b"a fit\\n")
+    if len(X_train) + len(X_test) == 400:  # A probe scores fewer rows.
+        os.write(2, b"a fit\\n")
     time.sleep(0.03)
     return predict(X_train, y_train, X_test)
 
