@@ -1,44 +1,80 @@
--- Takes sets, and their judged scores with a window_start.
-create or replace macro _stability_of(sets, windowed, alpha, "by") as table
-    with stable_windows as (
+-- Takes sets. Refuses a reference that is no period of theirs.
+create or replace macro _with_reference(sets, reference) as table
+    select * from query_table(sets)
+    where case
+        when reference is null or book is null then true
+        when len(reference::date[]) != 2 or (reference::date[])[2] < (reference::date[])[1]
+            then error('reference must be a first and a last day, in that order')
+        when not is_dated
+            then error('reference needs a book with time, and ' || dataset || ' has none')
+        else true
+    end;
+
+-- Takes sets. Gives all their scored loans, mature or not and selected or not, as `_cohorts` takes
+-- them but for the window. Points are stored negated, so that a higher score is always riskier.
+create or replace macro _watched_rows(sets, reference, "by") as table
+    select
+        key, dataset, book, known_on, pos, time, default_time, clock, score, is_selected, in_sample,
+        weight::double as weight,
+        case when score_kind = 'points' then -score else score end as stated_score,
+        case when resolved then y end as y,
+        case
+            when reference is not null
+                then
+                    coalesce(time >= (reference::date[])[1], true)
+                    and coalesce(time <= _end_of((reference::date[])[2]), true)
+        end as in_reference
+    from _judged_rows(sets, "by");
+
+-- Takes sets, and their `_watched_rows` with a window_start.
+create or replace macro _stability_of(sets, windowed, alpha, "by", weighted := false) as table
+    with stable_scores as materialized (
+        select
+            key, window_start, is_selected, in_sample, in_reference, y, score, stated_score, weight
+        from query_table(windowed)
+    ),
+
+    stable_windows as (
         select w.* replace (case when s.may_be_pd then w.mean_pd end as mean_pd)
         from query_table(sets) as s
-        inner join stability_by(windowed, alpha := alpha) as w on s.key = w.key
+        inner join _stability_by('stable_scores', alpha, weighted) as w on s.key = w.key
     )
 
     select * exclude (key) from _headed(sets, 'stable_windows', "by")
     order by key, window_start;
 
 create or replace macro stability_runs(
-    chosen, size, alpha := 0.05,
+    chosen, size, alpha := 0.05, reference := null,
     "by" := null, period := null, as_of := null, horizon := null, weighted := false, mode := null
 ) as table
-    with windowed_sets as materialized (
+    with windowed_runs as materialized (
         select * from _judged_sets(chosen, "by", period, as_of, horizon, weighted, mode)
     ),
 
+    windowed_sets as materialized (select * from _with_reference('windowed_runs', reference)),
+
     windowed_scores as (
-        select key, y, score, window_start(_clock(dataset, pos, time, size), size) as window_start
-        from _judged_rows('windowed_sets', "by")
-        where is_judged
+        select *, window_start(_clock(dataset, pos, time, size), size) as window_start
+        from _watched_rows('windowed_sets', reference, "by")
     )
 
-    select * from _stability_of('windowed_sets', 'windowed_scores', alpha, "by");
+    select *
+    from _stability_of('windowed_sets', 'windowed_scores', alpha, "by", weighted := weighted);
 
 create or replace macro stability(
-    run, size, alpha := 0.05,
+    run, size, alpha := 0.05, reference := null,
     "by" := null, period := null, as_of := null, horizon := null, weighted := false, mode := null
 ) as table
     with the_run as (select find_run(run, as_of := as_of) as run_id)
 
     select * from stability_runs(
-        'the_run', size, alpha := alpha,
+        'the_run', size, alpha := alpha, reference := reference,
         "by" := "by", period := period, as_of := as_of, horizon := horizon, weighted := weighted,
         mode := mode
     );
 
 comment on macro table stability is
 'Stability of a run per window, whose size is a number of positions or an interval. See
-stability_by.';
+stability_by. The reference is a period, and by default the development sample if there is one.';
 comment on macro table stability_runs is
 'stability for the runs in the column run_id of a table. It reads no other scores.';

@@ -193,18 +193,6 @@ def holm(p_values):
     return adjusted
 
 
-def psi(first, later):
-    """The PSI against the deciles of `first`, and the bins that are empty on either side."""
-    ordered = np.sort(first)
-    edges = np.unique([ordered[-(-len(first) * tenth // 10) - 1] for tenth in range(1, 10)])
-    counts = [
-        np.bincount(np.searchsorted(edges, scores), minlength=len(edges) + 1)
-        for scores in (first, later)
-    ]
-    p, q = ((count + 0.5) / (count + 0.5).sum() for count in counts)
-    return ((q - p) * np.log(q / p)).sum(), int((np.minimum(*counts) == 0).sum())
-
-
 def close(expected):
     return pytest.approx(expected, abs=1e-10)
 

@@ -188,7 +188,7 @@ def test_grade_edges(wh):
 def test_windows_of_positions_or_time(wh, window, start):
     expected = scores(wh, "sharp").group_by(start=start, maintain_order=True).len()
     rows = wh.stability("sharp", window=window).filter(dataset="first")
-    assert rows.select("window_start", "n").rows() == expected.rows()
+    assert rows.filter(pl.col("n") > 0).select("window_start", "n").rows() == expected.rows()
 
 
 @pytest.mark.parametrize(

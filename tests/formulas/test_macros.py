@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from analyses import by_hand
+from analyses import by_hand, watched
 from analyses.by_hand import ROUNDINGS, book, close, macro, subset
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -136,14 +136,13 @@ def test_stability(digits):
     assert [row["n"] for row in rows] == [401] * 3
     for row in rows:
         labels, scores = y[window == row["window_start"]], p[window == row["window_start"]]
-        psi, n_empty = by_hand.psi(p[window == 0], scores)
+        shift = watched.psi(p[window == 0], scores)
         expected = {
             "auc": metrics.roc_auc_score(labels, scores),
             "auc_se": by_hand.standard_error(*by_hand.placements(labels, scores)),
             "default_rate": labels.mean(),
             "mean_pd": scores.mean(),
-            "psi": psi,
-            "n_empty_bins": n_empty,
+            **subset(shift, ["psi", "p_value", "n_empty_bins"]),
         }
         assert subset(row, expected) == close(expected)
     assert rows[0]["psi"] == 0

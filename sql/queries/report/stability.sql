@@ -37,15 +37,14 @@ periods as materialized (
 
 windowed as (
     select
-        c.key, c.y, c.score,
+        c.*,
         if(
             z.period is null,
             window_start(c.pos, z.positions),
             epoch_ms(window_start(c.time, z.period))
         ) as window_start
-    from _judged_rows('streams', null) as c
+    from _watched_rows('streams', null, null) as c
     inner join periods as z on c.key = z.key
-    where c.is_judged
 )
 
 select w.*, z.positions, z.duration

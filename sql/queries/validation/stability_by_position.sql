@@ -1,1 +1,3 @@
-select * from stability($run_id, $size::bigint, alpha := $alpha, {selection});
+select * from stability(
+    $run_id, $size::bigint, alpha := $alpha, reference := $reference::date[], {selection}
+);

@@ -1,1 +1,3 @@
-select * from stability($run_id, _as_interval($size), alpha := $alpha, {selection});
+select * from stability(
+    $run_id, _as_interval($size), alpha := $alpha, reference := $reference::date[], {selection}
+);

@@ -1,0 +1,1 @@
+select * from drift($run_id, size := $size, reference := $reference::date[], {selection});

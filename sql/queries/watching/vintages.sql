@@ -1,0 +1,1 @@
+select * from vintages($book, months := $months::integer[], size := $size, {selection});
