@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Any, Literal
 
 import polars as pl
@@ -14,6 +14,7 @@ from pamir_sql.protocols.splits import Splits
 from pamir_sql.protocols.stream import Stream
 from pamir_sql.runner.options import Options
 from pamir_sql.runner.run import run_protocol
+from pamir_sql.spelling import option
 
 Datasets = str | Dataset | Iterable[str | Dataset] | None
 Location = str | os.PathLike[str] | Warehouse | None
@@ -26,6 +27,9 @@ def evaluate(
     datasets: Datasets = None,
     *,
     lag: int | str | timedelta | None = None,
+    refit_every: str | timedelta | None = None,
+    train_window: str | timedelta | None = None,
+    start: str | date | None = None,
     k_refit: int | None = None,
     max_n: int | Literal["auto"] | None = "auto",
     min_defaults: int | None = None,
@@ -52,9 +56,16 @@ def evaluate(
         datasets: Ids or `Dataset`s. The default is the 19 benchmark tables.
         lag: How late a label comes: in rows, or a duration such as "12mo". The default is
             the book's horizon, or 1,000 rows for a book with no dates.
-        k_refit: Refit after this many newly resolved defaults; by default 10.
+        refit_every: The time between refits, such as "3mo", or "never" to fit only once.
+            With a calendar lag and no `k_refit`, the default is "1mo".
+        train_window: Train only on the loans of this long a time. The default is all of them.
+        start: The day of the first refit, from the 1st to the 28th of a month. The default is
+            the first day of the first month that has enough to train on.
+        k_refit: Refit after this many newly resolved defaults, and not on the calendar. With a
+            lag in rows, the default is 10.
         max_n: Cut each stream here. "auto" cuts only benchmark tables, at 20,000 rows.
-        min_defaults: Defaults, and non-defaults, needed before the first refit; by default 3.
+        min_defaults: Defaults, and non-defaults, that a refit needs; by default 30 on the
+            calendar, and else 3.
         on_error: What a failed model call or download does, besides being stored.
         mode: "refresh" rescores a row until its label resolves; "arrival" scores it once.
             The default is "refresh", or "arrival" with a calendar lag or a book of your own.
@@ -75,6 +86,9 @@ def evaluate(
     settings = {
         "mode": mode,
         "lag": lag,
+        "refit_every": refit_every,
+        "train_window": train_window,
+        "start": start,
         "k_refit": k_refit,
         "min_defaults": min_defaults,
         "max_lag_frac": max_lag_frac,
@@ -168,6 +182,12 @@ def _why_too_short(row: dict[str, Any]) -> str:
     lag = row.get("lag_effective")
     if lag is not None and row["n_rows"] <= lag:
         return f"its {row['n_rows']:,} rows resolve no label at a lag of {lag:,}; use a shorter lag"
+    if row.get("refit_every") and not row["n_refits"]:
+        return (
+            f"on no refit date up to its last loan were {row['min_defaults']:,} defaults and as "
+            f"many other loans there to train on; lower {option('min_defaults')}, or check "
+            f"{option('lag')}, {option('start')} and {option('train_window')}"
+        )
     at_lag = f" at a lag of {row['calendar_lag']}" if row.get("calendar_lag") else ""
     return (
         f"of its {row['n_rows']:,} rows with {row['n_defaults']:,} defaults, too few are both "

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Exit, Option, Typer
@@ -45,43 +45,54 @@ class RunOptions:
     format: Format = "table"
 
 
+@dataclass(frozen=True)
+class StreamOptions:
+    lag: Annotated[
+        str | None,
+        Option(help="The label delay: rows, or a duration. Default: the horizon, else 1000."),
+    ] = None
+    refit_every: Annotated[
+        str | None,
+        Option(help="Time between refits, or never. Default: 1mo if the lag is a duration."),
+    ] = None
+    train_window: Annotated[
+        str | None, Option(help="Train on this much history, such as 24mo. Default: all.")
+    ] = None
+    start: Annotated[
+        str | None, Option(metavar="DAY", help="The first refit. Default: the first month it can.")
+    ] = None
+    k_refit: Annotated[
+        int | None, Option(help="Refit by this count of resolved defaults instead.")
+    ] = None
+    max_n: Annotated[str, Option(help="Cut streams here: a number, auto or none.")] = "auto"
+    min_defaults: Annotated[
+        int | None, Option(help="Defaults needed for a refit. Default: 30 on the calendar, else 3.")
+    ] = None
+    mode: Annotated[
+        Literal["refresh", "arrival"] | None,
+        Option(help="Default: arrival on a book of your own, else refresh."),
+    ] = None
+    max_lag_frac: Annotated[float | None, Option(help="Cap the lag at this share of rows.")] = None
+    keep: Annotated[Literal["all", "committed"], Option(help="Which scores to store.")] = "all"
+
+
 @app.command()
 @with_groups
 def run(
     subject: Subject,
     *,
-    lag: Annotated[
-        str | None,
-        Option(help="The label delay: rows, or a duration. Default: the horizon, else 1000."),
-    ] = None,
-    k_refit: Annotated[int | None, Option(help="Resolved defaults between refits.")] = None,
-    max_n: Annotated[str, Option(help="Cut streams here: a number, auto or none.")] = "auto",
-    min_defaults: Annotated[int | None, Option(help="Defaults needed for a refit.")] = None,
-    mode: Annotated[
-        Literal["refresh", "arrival"] | None,
-        Option(help="Default: arrival on a book of your own, else refresh."),
-    ] = None,
-    max_lag_frac: Annotated[float | None, Option(help="Cap the lag at this share of rows.")] = None,
-    keep: Annotated[Literal["all", "committed"], Option(help="Which scores to store.")] = "all",
+    stream: StreamOptions,
     options: RunOptions,
     own: OwnFile,
     roles: RoleOptions,
     form: FormOptions,
 ) -> None:
     """Evaluate a model on streams with delayed labels."""
-    _evaluate(
-        pamir_sql.evaluate,
-        subject,
-        options,
-        own.read(roles, form),
-        lag=None if lag is None else number_or_text(lag),
-        k_refit=k_refit,
-        max_n=None if max_n.lower() == "none" else number_or_text(max_n),
-        min_defaults=min_defaults,
-        mode=mode,
-        max_lag_frac=max_lag_frac,
-        keep=keep,
-    )
+    settings = asdict(stream) | {
+        "lag": None if stream.lag is None else number_or_text(stream.lag),
+        "max_n": None if stream.max_n.lower() == "none" else number_or_text(stream.max_n),
+    }
+    _evaluate(pamir_sql.evaluate, subject, options, own.read(roles, form), **settings)
 
 
 @app.command()

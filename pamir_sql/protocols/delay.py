@@ -13,15 +13,13 @@ def matured(dataset: Dataset) -> int:
     if dataset.horizon is None:
         return len(dataset)
     now = np.datetime64(dataset.clock, "us")
-    return int(_all_due(dataset, dataset.horizon).searchsorted(now, "right"))
+    return int(all_due(dataset, dataset.horizon).searchsorted(now, "right"))
 
 
-def first_rows_to_know(dataset: Dataset, lag: Duration) -> NDArray[np.intp]:
-    """For each label, the first row that may use it."""
-    all_due = _all_due(dataset, lag)
+def rising_times(dataset: Dataset) -> NDArray[np.datetime64]:
+    """For each row, the earliest wall time from there on: summer time's end sets the clock back."""
     assert dataset.wall_time is not None
-    # The end of summer time can set the clock itself back.
-    return dataset.wall_time.cum_min(reverse=True).to_numpy().searchsorted(all_due, "right")
+    return dataset.wall_time.cum_min(reverse=True).to_numpy()
 
 
 def needs_horizon(dataset: Dataset, horizon: object) -> str:
@@ -33,7 +31,7 @@ def needs_horizon(dataset: Dataset, horizon: object) -> str:
     )
 
 
-def _all_due(dataset: Dataset, lag: Duration) -> NDArray[np.datetime64]:
+def all_due(dataset: Dataset, lag: Duration) -> NDArray[np.datetime64]:
     """For each row, the moment by which its label and all earlier ones are known."""
     if dataset.wall_time is None or dataset.horizon is None:
         raise ValueError(

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 from pamir_sql import checks
 from pamir_sql.datasets import Dataset
 from pamir_sql.protocols.delay import matured
+from pamir_sql.protocols.fits import LabelHistory
 from pamir_sql.protocols.refits import Plan, Refit
 
 _FIRST_SPLIT_SEED = 42
@@ -39,7 +40,8 @@ class Splits:
     def settings(self) -> dict[str, Any]:
         return dict(vars(self))
 
-    def plan(self, dataset: Dataset) -> Plan:
+    def plan(self, dataset: Dataset, history: LabelHistory, keep: str) -> Plan:
+        """A random split ignores time, and so what was known when. All its scores count."""
         n = matured(dataset)
         train_n = int(n * self.train_frac)
         refits = [

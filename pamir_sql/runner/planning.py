@@ -10,6 +10,7 @@ from pamir_sql.catalog import check_id, dataset_info, list_datasets, load_datase
 from pamir_sql.datasets import Dataset
 from pamir_sql.datasets.fit_checks import check_fit
 from pamir_sql.errors import DatasetUnavailableError
+from pamir_sql.protocols.fits import LabelHistory
 from pamir_sql.protocols.refits import Plan
 from pamir_sql.protocols.splits import Splits
 from pamir_sql.protocols.stream import Stream
@@ -82,11 +83,11 @@ class Fleet:
     def longest_cut(self) -> int | None:
         return max(filter(None, map(self._cut, self.sources.values())), default=None)
 
-    def plan(self, protocol: Stream | Splits) -> list[Planned | Unavailable]:
-        return [self._plan_one(name, source, protocol) for name, source in self.sources.items()]
+    def plan(self, protocol: Stream | Splits, keep: str) -> list[Planned | Unavailable]:
+        return [self._plan_one(*named, protocol, keep) for named in self.sources.items()]
 
     def _plan_one(
-        self, name: str, source: str | Dataset, protocol: Stream | Splits
+        self, name: str, source: str | Dataset, protocol: Stream | Splits, keep: str
     ) -> Planned | Unavailable:
         cut = self._cut(source)
         load = partial(_load, source, cut)
@@ -94,7 +95,7 @@ class Fleet:
             dataset = load()
         except DatasetUnavailableError as error:
             return Unavailable(name, error, records.unavailable(name, cut, str(error)))
-        plan = protocol.plan(dataset)
+        plan = protocol.plan(dataset, LabelHistory(dataset.y), keep)
         if isinstance(source, Dataset):
             check_fit(source, as_stream=isinstance(protocol, Stream))
         opening = records.evaluation(dataset, cut, plan)

@@ -68,7 +68,8 @@ def run_protocol(
             tags=options.tags,
             versions=model.versions,
         )
-        return _Run(model, placement, options, store, fleet.plan(protocol)).complete(header)
+        entries = fleet.plan(protocol, options.keep)
+        return _Run(model, placement, options, store, entries).complete(header)
 
 
 def _given(settings: dict[str, Any]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from pamir_sql.storage.batches import Record
 
 _REFIT_COLUMNS = {
     "refit": pl.Int32,
+    "refit_date": pl.Date,
     "train_start": pl.Int32,
     "train_stop": pl.Int32,
     "train_until": pl.Datetime,
@@ -53,6 +54,7 @@ def _refit(call: Call, loans: Loans) -> dict[str, Any]:
     labels = refit.labels(loans.y)
     row = {
         "refit": refit.index,
+        "refit_date": refit.day,
         "train_n": len(labels),
         "train_defaults": int(np.count_nonzero(labels)),
         "error": call.error,
@@ -98,7 +100,7 @@ def _stretches(call: Call) -> Iterator[_Stretch]:
         part = slice(start - refit.scored.start, stop - refit.scored.start)
         yield _Stretch(
             refit=np.int32(refit.index),
-            train_n=np.int32(len(refit.train)),
+            train_n=np.int32(refit.train_n),
             counts=start in refit.judged,
             on_arrival=start in refit.arrivals,
             pos=pos[part],

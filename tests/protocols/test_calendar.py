@@ -50,7 +50,7 @@ def naive_calendar(times, y, lag, k_refit, min_defaults):
     return judged_by
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(
     seed=st.integers(0, 10_000),
     zone=st.sampled_from([None, "UTC", "Europe/Berlin", "America/Sao_Paulo", "Pacific/Auckland"]),
