@@ -1,5 +1,6 @@
 """Scores made elsewhere, stored as a run."""
 
+import os
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -11,15 +12,25 @@ from pamir_sql import checks
 from pamir_sql.api.history import History
 from pamir_sql.api.selection import Day
 from pamir_sql.datasets import Dataset
-from pamir_sql.datasets.score_checks import refuse_backwards, refuse_unripe
-from pamir_sql.datasets.score_files import ROLES, ScoreColumn, scored_book, scores_by_id
+from pamir_sql.datasets.export_form import ExportForm
+from pamir_sql.datasets.score_checks import refuse_backwards, refuse_loans, refuse_unripe
+from pamir_sql.datasets.score_files import (
+    OPTIONS,
+    ROLES,
+    ScoreColumn,
+    scored_book,
+    scores_by_id,
+)
+from pamir_sql.datasets.score_form import ScoreForm
 from pamir_sql.durations import as_day
+from pamir_sql.errors import warn
 from pamir_sql.names import as_names
 from pamir_sql.protocols.delay import matured
 from pamir_sql.protocols.refits import Plan
 from pamir_sql.spelling import option
-from pamir_sql.storage import records
+from pamir_sql.storage import book_imports, records, stored_books
 from pamir_sql.storage.batches import Batch
+from pamir_sql.storage.stored_books import StoredBook
 
 _KINDS = ("risk", "probability", "points")
 
@@ -30,22 +41,27 @@ class Importing(History):
         source: Any,
         *,
         name: str,
-        score: str,
+        score: str | None = None,
         dataset: str | Dataset,
         kind: Literal["risk", "probability", "points"] | None = None,
         grades: Iterable[str] | None = None,
         trained_until: Day | None = None,
-        partial: bool = False,
+        partial: bool | None = None,
         tags: Mapping[str, Any] | None = None,
         **options: Any,
     ) -> pl.DataFrame:
         """Store the column `score` of a file or frame as a run of the model `name`.
 
+        On a stored book, a later import of the same `name` adds to that run, and needs no option
+        but `dataset`.
+
         Args:
-            dataset: A name, with the labels in the column `target`; or a `Dataset`, to whose
-                rows the scores are matched by `id`, so that they can be compared with runs on it.
+            dataset: The name of a stored book, or a `Dataset`: the scores are matched to its loans
+                by `id`, and can be compared with its runs. Or any other name, with the labels in
+                the column `target`.
             kind: A "risk" ranking, a "probability", or "points" (higher is safer). If it is not
-                given, the scores are a risk ranking, and are refused if they rank backwards.
+                given, the scores are a risk ranking, and are refused if they rank backwards. The
+                first import to a stored book must give it.
             grades: The rating scale, safest first, if the scores are letter grades.
             trained_until: The last day of the model's development sample. The loans made up to
                 then are judged only if a `period` asks for them.
@@ -54,52 +70,161 @@ class Importing(History):
             options: Those of `Dataset.from_file`, such as `target`, `time` and `id`.
         """
         checks.text("name", name)
-        if kind is not None:
-            checks.one_of("kind", kind, _KINDS)
+        checks.known_options("import_scores", options, OPTIONS)
         options = {name: value for name, value in options.items() if value is not None}
-        scale = _checked_scale(grades)
+        last_day = None if trained_until is None else as_day(trained_until, "trained_until")
+        form = ScoreForm.of(
+            options,
+            score=score,
+            kind=None if kind is None else checks.one_of("kind", kind, _KINDS),
+            grades=_checked_scale(grades),
+            trained_until=last_day and last_day.isoformat(),
+            partial=None if partial is None else checks.flag("partial", partial),
+        )
+        tags = checks.tags(tags)
         if isinstance(dataset, Dataset):
-            scores = _matched(source, options, dataset, score, scale, partial=partial)
-        elif "target" in options:
-            dataset, scores = scored_book(
-                source, options, name=dataset, score=score, grades=scale, partial=partial
-            )
+            _refuse_roles(options, dataset.name)
+            book = None if dataset.id is None else stored_books.look_up(self.store, dataset.name)
         else:
-            raise ValueError(
-                f"pass {option('target')}, the column of labels, or a book to match the scores to"
-            )
-        if trained_until is not None and dataset.time is None:
-            raise ValueError(f"{option('trained_until')} needs a book with {option('time')}")
-        refuse_unripe(dataset)
-        if kind is None:
-            n_final = matured(dataset)
-            refuse_backwards(scores.values.head(n_final), pl.Series(dataset.y[:n_final]))
-        header = records.RunHeader(
-            model=name,
-            protocol="import",
-            datasets=[dataset.name],
-            fleet_size=1,
-            score_kind=_checked_kind(scores, kind),
-            grades=scores.grades,
-            trained_until=None if trained_until is None else as_day(trained_until, "trained_until"),
-            is_partial=scores.values.has_nulls(),
-            tags=checks.tags(tags),
-        )
-        batch = Batch(
-            records.new_run_id(),
-            [
-                *records.run(header),
-                *records.evaluation(dataset, None, Plan([])),
-                records.imported(
-                    dataset.name, -scores.values if kind == "points" else scores.values
-                ),
-                records.result(dataset.name),
-                records.status("finished"),
-            ],
-        )
+            book = stored_books.look_up(self.store, checks.text("a dataset's name", dataset))
+        if book:
+            _refuse_roles(options, book.name)
+            return self.results(self._import_to_book(source, name, book, form, tags))
+        batch = _whole_import(source, name, dataset, form, options, tags)
         with self.store.writing() as connection:
             batch.land(connection)
         return self.results(batch.run_id)
+
+    def _import_to_book(
+        self,
+        source: Any,
+        name: str,
+        book: StoredBook,
+        given: ScoreForm,
+        tags: Mapping[str, Any] | None,
+    ) -> str:
+        with self.store.reading() as connection:
+            earlier = book_imports.earlier_import(connection, book, name)
+        form = (earlier.form if earlier else ScoreForm.like(ExportForm(**book.options))).updated(
+            given
+        )
+        if earlier:
+            earlier.form.refuse_change(form, name)
+        offered, form, score_kind = _offered(source, form, book)
+
+        with self.store.writing(create=False) as connection:
+            # Both may have changed while the file was read.
+            latest = stored_books.find(connection, book.name)
+            if latest is None:
+                raise ValueError(f"{book.name} was deleted while its scores were read")
+            if earlier := book_imports.earlier_import(connection, latest, name):
+                earlier.form.refuse_change(form, name)
+            scores, warning = book_imports.new_scores(
+                connection, latest, earlier, offered, partial=bool(form.partial)
+            )
+            if earlier:
+                batch = book_imports.later_batch(earlier, latest, scores, form, tags)
+            else:
+                header = _header(name, book.name, form, score_kind, tags)
+                batch = book_imports.first_batch(header, latest, scores, form)
+            batch.land(connection)
+        if warning:
+            warn(warning)
+        return batch.run_id
+
+
+def _offered(source: Any, form: ScoreForm, book: StoredBook) -> tuple[pl.DataFrame, ScoreForm, str]:
+    """The ids and the scores as they are stored, the form with their grades, and their kind."""
+    options = form.file_options | {"id": form.id}
+    if not isinstance(source, str | os.PathLike):
+        options.pop("columns", None)
+    ids, scores = scores_by_id(source, options, score=_score_name(form), grades=form.grades)
+    if form.kind is None and not scores.grades:
+        raise ValueError(
+            f"the first import to {book.name} must say what its scores are: "
+            f"{option('kind', 'probability')}, {option('kind', 'risk')} (higher is riskier) or "
+            f"{option('kind', 'points')} (higher is safer)"
+        )
+    score_kind = _checked_kind(scores, form.kind)
+    offered = pl.DataFrame({"id": ids, "score": _as_risk(scores, form.kind)})
+    return offered, replace(form, grades=scores.grades, kind=form.kind or "risk"), score_kind
+
+
+def _whole_import(
+    source: Any,
+    name: str,
+    dataset: str | Dataset,
+    form: ScoreForm,
+    options: dict[str, Any],
+    tags: Mapping[str, Any] | None,
+) -> Batch:
+    """A run that is complete in one import, on a book that is not stored by name."""
+    partial = bool(form.partial)
+    if isinstance(dataset, Dataset):
+        scores = _matched(source, options, dataset, _score_name(form), form.grades, partial=partial)
+    elif "target" in options:
+        dataset, scores = scored_book(
+            source,
+            options,
+            name=dataset,
+            score=_score_name(form),
+            grades=form.grades,
+            partial=partial,
+        )
+    else:
+        raise ValueError(
+            f"there is no stored book {dataset!r}: pass {option('target')}, the column of labels, "
+            "or a book to match the scores to"
+        )
+    if form.trained_until is not None and dataset.time is None:
+        raise ValueError(f"{option('trained_until')} needs a book with {option('time')}")
+    refuse_unripe(dataset)
+    if form.kind is None:
+        n_final = matured(dataset)
+        refuse_backwards(scores.values.head(n_final), pl.Series(dataset.y[:n_final]))
+    form = replace(form, grades=scores.grades, partial=scores.values.has_nulls())
+    header = _header(name, dataset.name, form, _checked_kind(scores, form.kind), tags)
+    return Batch(
+        records.new_run_id(),
+        [
+            *records.run(header),
+            *records.evaluation(dataset, None, Plan([])),
+            records.imported(dataset.name, _as_risk(scores, form.kind)),
+            records.result(dataset.name),
+            records.status("finished"),
+        ],
+    )
+
+
+def _header(
+    name: str, dataset: str, form: ScoreForm, score_kind: str, tags: Mapping[str, Any] | None
+) -> records.RunHeader:
+    return records.RunHeader(
+        model=name,
+        protocol="import",
+        datasets=[dataset],
+        fleet_size=1,
+        score_kind=score_kind,
+        grades=form.grades,
+        trained_until=as_day(form.trained_until, "trained_until") if form.trained_until else None,
+        is_partial=bool(form.partial),
+        tags=tags,
+    )
+
+
+def _score_name(form: ScoreForm) -> str:
+    if form.score is None:
+        raise ValueError(f"pass {option('score')}, the column of scores")
+    return form.score
+
+
+def _as_risk(scores: ScoreColumn, kind: str | None) -> pl.Series:
+    return -scores.values if kind == "points" else scores.values
+
+
+def _refuse_roles(options: Mapping[str, Any], book: str) -> None:
+    if given := [role for role in ROLES if role in options and role != "id"]:
+        raise ValueError(f"{book} is a whole book already: leave out {option(given[0])}")
 
 
 def _checked_scale(grades: Iterable[str] | None) -> list[str] | None:
@@ -139,8 +264,6 @@ def _matched(
     partial: bool,
 ) -> ScoreColumn:
     """The score of each of the dataset's rows."""
-    if given := [role for role in ROLES if role in options and role != "id"]:
-        raise ValueError(f"{dataset.name} is a whole book already: leave out {option(given[0])}")
     if dataset.id is None or "id" not in options:
         raise ValueError(
             f"scores are matched to a book by id: pass {option('id')} both for the scores and "
@@ -151,21 +274,13 @@ def _matched(
     matched = dataset.id.to_frame("id").join(offered, on="id", how="left", maintain_order="left")
     if matched.height > len(dataset):
         twice = matched.filter(pl.col("id").is_duplicated())
-        _refuse(twice, dataset, "more than one score", "keep one for each loan")
+        refuse_loans(twice, dataset.name, "more than one score", "keep one for each loan")
     if matched["score"].has_nulls() and not partial:
         way_out = f"score them, or pass {option('partial', True)} to leave them unscored"
-        _refuse(matched.filter(pl.col("score").is_null()), dataset, "no score", way_out)
+        refuse_loans(matched.filter(pl.col("score").is_null()), dataset.name, "no score", way_out)
     if n_others := offered.height - matched["is_offered"].count():
         warnings.warn(
             f"Left out {n_others:,} of the scores, whose ids are not in {dataset.name}.",
             stacklevel=3,
         )
     return replace(scores, values=matched["score"].alias(scores.values.name))
-
-
-def _refuse(rows: pl.DataFrame, dataset: Dataset, problem: str, way_out: str) -> None:
-    ids = rows["id"].unique(maintain_order=True)
-    raise ValueError(
-        f"there is {problem} for {len(ids):,} of the loans of {dataset.name}, such as "
-        f"{', '.join(map(repr, ids.head(3)))}: {way_out}"
-    )

@@ -19,7 +19,7 @@ def import_(
     scores: Annotated[Path, Argument(metavar="FILE", help="The file that holds the scores.")],
     *,
     name: Annotated[str, Option(help="The model's name in the warehouse.")],
-    score: Annotated[str, Option(help="The column of scores.")],
+    score: Annotated[str | None, Option(help="The column of scores.")] = None,
     kind: Annotated[
         Literal["risk", "probability", "points"] | None,
         Option(help="With points, higher is safer."),
@@ -39,20 +39,23 @@ def import_(
 ) -> None:
     """Store scores made elsewhere as a run.
 
-    FILE holds the labels too, or --file and its options give the book, as they did for `run`:
-    then the scores are matched to it by --id, and can be compared with its runs.
+    If --dataset names a stored book, the scores are matched to its loans by id, and a later import
+    of the same --name adds to the run with no other option. Otherwise FILE holds the labels too,
+    or --file and its options give the book, as they did for `run`.
     """
+    from pamir_sql.datasets.score_form import OF_ONE_FILE
+
     dataset: Any = own.dataset or scores.stem
     options = roles.given() | form.given()
     if own.file:
         dataset = own.read(roles, form)
-        # These three describe one file's layout. The rest is how this lender writes any file.
-        of_the_book_alone = () if own.file == scores else ("sheet", "columns", "text")
+        of_the_book_alone = () if own.file == scores else OF_ONE_FILE
         options = {
             option: value
             for option, value in form.given().items()
             if option not in of_the_book_alone
-        } | {"id": score_id or roles.id}
+        }
+    options["id"] = score_id or roles.id
     results = pamir_sql.Warehouse(warehouse).import_scores(
         scores,
         name=name,
@@ -61,7 +64,7 @@ def import_(
         kind=kind,
         grades=listed(grades),
         trained_until=trained_until,
-        partial=partial,
+        partial=partial or None,
         tags=as_tags(tags),
         **options,
     )

@@ -1,4 +1,4 @@
-"""Refusing an import whose figures would be reversed or flattering."""
+"""Refusing an import whose figures would be reversed, flattering or ambiguous."""
 
 from typing import Any
 
@@ -35,6 +35,16 @@ def refuse_unripe(dataset: Dataset) -> None:
             f"no time to default, and would count as repaid. Pass {option('horizon', '12mo')} with "
             f"{option('outcome_time')}, the column that dates each default; or, if every label is "
             f"final, {option('horizon')} with the {option('as_of')} of the export"
+        )
+
+
+def refuse_loans(rows: pl.DataFrame, book: str, problem: str, way_out: str) -> None:
+    """Name the ids of these `rows`, if there are any."""
+    if rows.height:
+        ids = rows["id"].unique(maintain_order=True)
+        raise ValueError(
+            f"there is {problem} for {len(ids):,} of the loans of {book}, such as "
+            f"{', '.join(map(repr, ids.head(3)))}: {way_out}"
         )
 
 

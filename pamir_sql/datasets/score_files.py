@@ -19,6 +19,7 @@ from pamir_sql.tables.sources import open_table
 from pamir_sql.tables.table import FileOptions, Request, Table
 
 ROLES = [role.name for role in fields(Roles)]
+OPTIONS = [*ROLES, *(each.name for each in fields(FileOptions))]
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,7 @@ def scores_by_id(
 
 
 def _file_options(options: Mapping[str, Any]) -> FileOptions:
-    others = {name: value for name, value in options.items() if name not in ROLES}
-    return FileOptions.checked("import_scores", others, also=ROLES)
+    return FileOptions(**{name: value for name, value in options.items() if name not in ROLES})
 
 
 def _score_column(table: Table, name: str, grades: Sequence[str] | None) -> ScoreColumn:

@@ -9,6 +9,7 @@ import polars as pl
 
 from pamir_sql import engine
 from pamir_sql.durations import Duration
+from pamir_sql.storage.store import Store
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,15 @@ def find(connection: engine.Connection, name: str) -> StoredBook | None:
         return None
     [(book, horizon, as_of, options)] = found
     return StoredBook(book, name, Duration.parse(horizon, "horizon"), as_of, json.loads(options))
+
+
+def look_up(store: Store, name: str) -> StoredBook | None:
+    """`find`, for a caller that will write later and must not hold the warehouse until then."""
+    if not store.exists():
+        return None
+    # A reader would refuse an empty database, which a writer sets up.
+    with store.writing(create=False) as connection:
+        return find(connection, name)
 
 
 def positions(connection: engine.Connection, book: int, ids: pl.Series) -> pl.Series:

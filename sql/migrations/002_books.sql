@@ -136,6 +136,7 @@ alter table _evaluations rename to _old_evaluations;
 
 -- One run on one dataset. It has an `error` and no book if the dataset could not be loaded.
 -- Under a lag in rows, only the first `n_resolved` labels are known by the end of the stream.
+-- An import to a stored book keeps in `import_options` what the next one need not be told again.
 create table _evaluations (
     evaluation integer not null,
     run_id varchar not null,
@@ -150,7 +151,8 @@ create table _evaluations (
     n_resolved bigint,
     n_refits bigint not null,
     error varchar,
-    known_from date
+    known_from date,
+    import_options json
 );
 
 insert into _evaluations by name

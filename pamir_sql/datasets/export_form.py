@@ -1,0 +1,79 @@
+"""What a stored book remembers of its exports, so that the next one needs no options."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
+
+from pamir_sql.datasets.labels import _key as status_key
+from pamir_sql.durations import Duration
+from pamir_sql.names import as_names, plain_name
+from pamir_sql.spelling import option
+from pamir_sql.tables.table import FileOptions
+
+COLUMN_ROLES = ("id", "time", "target", "outcome_time", "exposure", "loss")
+
+
+@dataclass(frozen=True)
+class ExportForm:
+    """Plain data, stored as JSON. A book that has had no load has the empty form."""
+
+    horizon: str | None = None
+    columns: dict[str, str] = field(default_factory=dict)  # by role
+    # Whether each attribute is a number, or None while no loan has had a value.
+    attributes: dict[str, bool | None] = field(default_factory=dict)
+    statuses: dict[str, bool] = field(default_factory=dict)  # whether each means default
+    file_options: dict[str, Any] = field(default_factory=dict)
+    zone: str | None = None
+    date_formats: dict[str, str] = field(default_factory=dict)  # by role
+
+    @property
+    def is_empty(self) -> bool:
+        return self.horizon is None
+
+    @property
+    def meanings(self) -> dict[str | float, bool]:
+        """`statuses` by their `status_key`."""
+        return {status_key(status): is_default for status, is_default in self.statuses.items()}
+
+    def with_options(self, options: Mapping[str, Any]) -> Self:
+        """The form once a load has given `options`. Statuses and attributes add to the earlier."""
+        columns = {role: str(options[role]) for role in COLUMN_ROLES if role in options}
+        known = set(map(plain_name, self.attributes))
+        added = [it for it in as_names(options.get("attributes")) if plain_name(it) not in known]
+        return replace(
+            self,
+            horizon=self._same_horizon(options.get("horizon")),
+            columns=self.columns | columns,
+            attributes=self.attributes | dict.fromkeys(added),
+            file_options=self.file_options | given_file_options(options),
+        ).with_statuses(_placed(options))
+
+    def with_statuses(self, statuses: Mapping[str, bool]) -> Self:
+        placed = set(map(status_key, statuses))
+        others = {it: means for it, means in self.statuses.items() if status_key(it) not in placed}
+        return replace(self, statuses=others | dict(statuses))
+
+    def _same_horizon(self, given: object) -> str | None:
+        horizon = self.horizon if given is None else str(Duration.of_book(given, "horizon"))
+        if not self.is_empty and horizon != self.horizon:
+            raise ValueError(
+                f"the book's horizon is {self.horizon}, and a load cannot change it to {horizon}. "
+                f"To judge its loans on another window, pass {option('horizon')} with a figure."
+            )
+        return horizon
+
+
+def given_file_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `options` that say how a file is written, checked and fit for JSON."""
+    given = {each.name: options[each.name] for each in fields(FileOptions) if each.name in options}
+    checked = FileOptions(**given)
+    return {name: getattr(checked, name) for name in given}
+
+
+def _placed(options: Mapping[str, Any]) -> dict[str, bool]:
+    positive, negative = (as_names(options.get(name)) for name in ("positive", "negative"))
+    if both := [it for it in positive if status_key(it) in map(status_key, negative)]:
+        raise ValueError(
+            f"{both[0]!r} is in both {option('positive')} and {option('negative')}. Keep it in one."
+        )
+    return dict.fromkeys(positive, True) | dict.fromkeys(negative, False)
