@@ -24,7 +24,8 @@ from pamir_sql.storage import recorder
 recorder._SECONDS_BETWEEN_WRITES = 0.1  # so that many kills fall in a write
 
 def model(X_train, y_train, X_test):
-    os.write(1, b".")
+    if len(X_train) + len(X_test) == 20000:  # a probe scores fewer rows
+        os.write(1, b".")
     time.sleep(0.004)
     return X_test.select_dtypes("number").iloc[:, 1].fillna(0) / len(X_train)
 

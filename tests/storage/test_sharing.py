@@ -7,7 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 from processes import holding, python
 from storage.warehouses import run
-from support import predict
+from support import book, predict
 
 from pamir_sql import PamirError, Warehouse
 from pamir_sql.storage import connections, store
@@ -26,7 +26,9 @@ evaluate(model, book(), lag=20, k_refit=3, warehouse=sys.argv[1])
 
 
 def assert_all_whole(warehouse, n_runs):
-    assert warehouse.leaderboard()["rank"].to_list() == [1] * n_runs
+    assert warehouse.runs()["status"].to_list() == ["finished"] * n_runs
+    aucs = warehouse.sql("select count(auc), count(distinct auc) from run_results")
+    assert aucs.row(0) == (n_runs, 1)
     counts = warehouse.sql("select count(*) from predictions group by refit, pos, score")
     assert set(counts.to_series()) == {n_runs}
     assert not list(warehouse.store.folder.iterdir())
@@ -62,7 +64,8 @@ def test_a_holder_that_never_lets_go_costs_no_refit(warehouse, monkeypatch, capl
     calls = []
 
     def counted(X_train, y_train, X_test):
-        calls.append(len(X_train))
+        if len(X_train) + len(X_test) == len(book()):  # a probe scores fewer rows
+            calls.append(len(X_train))
         return predict(X_train, y_train, X_test)
 
     expected = run(warehouse, name="counted")
