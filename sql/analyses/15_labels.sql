@@ -80,8 +80,14 @@ create or replace macro _loans_of(clocked) as table
 create or replace macro _is_scored_by(score_known_from, known_on, run_known_from) as
 coalesce(score_known_from <= greatest(known_on, run_known_from), true);
 
--- Takes the same rows, with evaluation and run_known_from. Gives each loan with each of its
--- committed scores.
+-- Takes the same rows, with evaluation and run_known_from. Gives each with each committed score.
+create or replace macro _known_scores(clocked) as table
+    select s.*, c.pos, c.refit, c.train_n, c.score, c.counts, c.on_arrival
+    from _committed as c
+    inner join query_table(clocked) as s on c.evaluation = s.evaluation
+    where _is_scored_by(c.known_from, s.known_on, s.run_known_from);
+
+-- Gives each loan with each of those scores.
 create or replace macro _scores_of(clocked) as table
     select l.*, c.refit, c.train_n, c.score, c.counts, c.on_arrival
     from _committed as c

@@ -48,17 +48,26 @@ create or replace macro _segment_values(sets) as table
 
 -- Gives book, pos and segment, for the loans that have any of those values. A segment is known by
 -- a 64-bit hash, since a list of values for each loan would cost more than the analysis itself.
-create or replace macro _segment_of_loans(sets) as table
+create or replace macro _segment_of_loans(sets, "by") as table
     -- Hashed twice, or the same values under swapped attributes would cancel out.
-    select book, pos, bit_xor(hash(hash(attribute, number, text))) as segment
-    from _segment_values(sets)
-    group by book, pos;
+    with hashed_values as (
+        select book, pos, hash(hash(attribute, number, text)) as segment from _segment_values(sets)
+    ),
+
+    hashed_loans as (
+        select book, pos, bit_xor(segment) as segment from hashed_values
+        group by book, pos
+    )
+
+    select * from query_table(
+        case when len(_as_names("by")) = 1 then 'hashed_values' else 'hashed_loans' end
+    );
 
 -- Gives book, segment and its `members`: the values, as one of its loans has them. The loans that
 -- have no value at all, which is all of them if there is no `by`, are in the segment null.
-create or replace macro _segments(sets) as table
+create or replace macro _segments(sets, "by") as table
     with segment_examples as (
-        select book, segment, min(pos) as pos from _segment_of_loans(sets)
+        select book, segment, min(pos) as pos from _segment_of_loans(sets, "by")
         group by book, segment
     )
 

@@ -62,7 +62,7 @@ create or replace macro _selected(subjects, "by", period, as_of, horizon, weight
             s.*, g.segment,
             list_transform(s.by_places, lambda _place: g.members[_place]) as members
         from selection_answerable as s
-        inner join _segments('selection_answerable') as g on s.book = g.book
+        inner join _segments('selection_answerable', "by") as g on s.book = g.book
     )
 
     select
@@ -75,18 +75,22 @@ create or replace macro _selected(subjects, "by", period, as_of, horizon, weight
         ) as by_values
     from query_table(_if_segmented("by", 'selection_segments', 'selection_wholes'));
 
+-- One loan of one set as one number. A join on it must wait until both sides are filtered, and so
+-- takes half the time of one on its parts, through which DuckDB would carry the sets' columns.
+create or replace macro _slot(key, pos) as key::bigint * (1::bigint << 32) + pos;
+
 -- Takes sets, and rows of their wholes. Moves each row to the key of its segment.
 create or replace macro _in_segments(sets, whole_rows, "by") as table
     with segment_keys as (
-        select s.whole_key, g.pos, s.key
-        from _segment_of_loans(sets) as g
+        select _slot(s.whole_key, g.pos) as slot, s.key
+        from _segment_of_loans(sets, "by") as g
         inner join query_table(sets) as s on g.book = s.book and g.segment = s.segment
     ),
 
     segmented_rows as (
         select r.* replace (coalesce(k.key, r.key) as key)
         from query_table(whole_rows) as r
-        left join segment_keys as k on r.whole_key = k.whole_key and r.pos = k.pos
+        left join segment_keys as k on _slot(r.whole_key, r.pos) = k.slot
     )
 
     select * from query_table(_if_segmented("by", 'segmented_rows', whole_rows));
@@ -102,20 +106,30 @@ create or replace macro _judged_loans(sets, "by") as table
 
     select * from _in_segments(sets, 'whole_loans', "by");
 
--- Takes the sets of runs. Gives the scores of each one's mode and split, with the columns of
--- `_scores_of`. A figure that needs labels keeps the rows where `is_judged`.
+-- Takes scores with whole_key, and the wholes. Gives the columns of `_scores_of`.
+create or replace macro _with_loans(scores, wholes) as table
+    select l.*, c.refit, c.train_n, c.score, c.counts, c.on_arrival
+    from query_table(scores) as c
+    inner join _loans_of(wholes) as l on _slot(c.whole_key, c.pos) = _slot(l.whole_key, l.pos);
+
+-- Takes the wholes of runs. Gives the scores of each one's mode and split.
+create or replace macro _counting_scores(wholes) as table
+    select * from _known_scores(wholes)
+    where
+        _counts_in(mode, run_mode, counts, on_arrival, n_failures, row_independent)
+        and (protocol != 'iid' or split = refit);
+
+-- Takes the sets of runs. Gives those scores with the columns of `_scores_of`. A figure that needs
+-- labels keeps the rows where `is_judged`.
 create or replace macro _judged_rows(sets, "by") as table
     with score_wholes as (
         select * from query_table(sets)
         where segment is null
     ),
 
-    whole_scores as (
-        select * from _scores_of('score_wholes')
-        where
-            _counts_in(mode, run_mode, counts, on_arrival, n_failures, row_independent)
-            and (protocol != 'iid' or split = refit)
-    )
+    counting_scores as (select * from _counting_scores('score_wholes')),
+
+    whole_scores as (select * from _with_loans('counting_scores', 'score_wholes'))
 
     select * from _in_segments(sets, 'whole_scores', "by");
 
@@ -125,14 +139,17 @@ create or replace macro _coverage(sets, "by") as table
     with covering_sets as (
         select * from query_table(sets)
         where protocol = 'import' and (is_partial or is_stored)
+    ),
+
+    covering_wholes as (
+        select * from covering_sets
+        where segment is null
     )
 
     select l.key, count(c.pos) / count(*) as coverage
     from _judged_loans('covering_sets', "by") as l
-    left join _committed as c
-        on
-            l.evaluation = c.evaluation and l.pos = c.pos
-            and _is_scored_by(c.known_from, l.known_on, l.run_known_from)
+    left join _known_scores('covering_wholes') as c
+        on _slot(l.whole_key, l.pos) = _slot(c.whole_key, c.pos)
     where l.is_judged
     group by l.key;
 

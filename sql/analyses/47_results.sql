@@ -4,17 +4,20 @@ create or replace macro _results_of(evaluations) as table
     with result_sets as materialized (
         select
             e.*,
+            e.evaluation as whole_key,
             e.run_mode = 'refresh' as is_refresh,
             e.lag_effective > 0 as has_tail
         from _evaluated_now as e
         where e.evaluation in (select c.evaluation from query_table(evaluations) as c)
     ),
 
+    result_known as (select * from _known_scores('result_sets')),
+
     result_scores as materialized (
         select
             evaluation, pos, y, score, counts, on_arrival, is_judged, is_refresh, has_tail,
             (evaluation::bigint << 20) + case when protocol = 'iid' then refit else 0 end as key
-        from _scores_of('result_sets')
+        from _with_loans('result_known', 'result_sets')
     ),
 
     result_calls as (

@@ -54,9 +54,15 @@ create or replace macro _paired_sets(pairs, "by", period, as_of, horizon, weight
         from pairing_keys
     )
 
+    -- A loan counts only if it does for both, so the pair takes the stricter of each term.
     select
         a.* replace (
-            least(a.coverage, b.coverage) as coverage, greatest(a.backtest, b.backtest) as backtest
+            greatest(a.wait, b.wait) as wait,
+            least(a.clock, b.clock) as clock,
+            least(a.resolved_before, b.resolved_before) as resolved_before,
+            greatest(a.period_start, b.period_start) as period_start,
+            least(a.coverage, b.coverage) as coverage,
+            greatest(a.backtest, b.backtest) as backtest
         ),
         b,
         a.may_be_pd and b.may_be_pd as are_both_pds
@@ -64,12 +70,16 @@ create or replace macro _paired_sets(pairs, "by", period, as_of, horizon, weight
 
 -- Takes paired sets. Gives the rows that are judged on both sides, with score_a and score_b.
 create or replace macro _paired_rows(paired, "by") as table
-    with other_sets as (select b.* from query_table(paired))
+    with other_wholes as (
+        select b.* from query_table(paired)
+        where segment is null
+    )
 
     select l.* exclude (score), l.score as score_a, r.score as score_b
     from _judged_rows(paired, "by") as l
-    inner join _judged_rows('other_sets', "by") as r on l.key = r.key and l.pos = r.pos
-    where l.is_judged and r.is_judged;
+    inner join _counting_scores('other_wholes') as r
+        on _slot(l.whole_key, l.pos) = _slot(r.whole_key, r.pos)
+    where l.is_judged;
 
 -- As `_headed`, for paired sets.
 create or replace macro _headed_pair(paired, figures, "by") as table

@@ -15,7 +15,9 @@ from pamir_sql import Warehouse, cli
 SCALE = ["AAA", "AA", "A", "NA", "B", "C", "D", "unused"]
 TABLE = lender.export(3).with_columns(
     points=(70 - 6 * pl.col("x")).round() * 10,
-    grade=pl.col("a").cut([0.03, 0.1, 0.2, 0.3, 0.5, 0.7], labels=SCALE[:7]).cast(pl.String),
+    grade=pl.sum_horizontal(
+        pl.col("a") > edge for edge in (0.03, 0.1, 0.2, 0.3, 0.5, 0.7)
+    ).replace_strict(dict(enumerate(SCALE))),
     rating=pl.when(pl.col("a") > 0.4).then(pl.lit("B")).when(pl.col("a") > 0.1).then(pl.lit("BB")),
     single=pl.col("a").cast(pl.Float32),
 )
