@@ -140,6 +140,7 @@ class Lender:
                 defaulted & (random.random(n) < 0.7), "sold", random.choice(["a", "b", "c"], n)
             ),
             "worst_days_late": np.where(troubled, 30 + 60 * defaulted, 0) + random.poisson(4, n),
+            "payments_on_time": random.binomial(paid.astype(int), random.uniform(0.3, 1, n)),
             "loan_age": np.floor(self.life),
             "remaining_months": self.term - np.floor(self.life),
             "zero_balance_code": np.select([defaulted, repaid], [3, 1], np.nan),

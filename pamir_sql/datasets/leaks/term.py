@@ -32,13 +32,15 @@ def find_term(
     best, best_fit = None, _LEAST_FIT
     for name, timing in timings(candidates).items():
         column = candidates.features[name]
-        is_loose = timing.defaults.value < MOST_FROM_TERM
         # A loan that is due in one sum defaults at the end of its term, so a term can be tight too.
-        is_no_counter = (
-            (is_loose and (final_auc.get(name, 0.5) > 0.35 or column.n_unique() <= _FEW_TERMS))
-            or early_auc.get(name, 0.5) > 0.4
-            or _is_full_grown_when_young(column, loans)
+        is_loose = timing.defaults.value < MOST_FROM_TERM
+        is_no_counter = early_auc.get(name, 0.5) > 0.4 or (
+            is_loose and (final_auc.get(name, 0.5) > 0.35 or column.n_unique() <= _FEW_TERMS)
         )
+        # Clearer still: a term has its full length from the first day, and a counter starts low.
+        young = _place_of_young_loans(column, loans)
+        if young is not None and not 0.3 < young < 0.42:
+            is_no_counter = young > 0.3
         for fit in (timing.defaults, timing.repaid):
             if is_no_counter and fit.value > best_fit and fit.is_beyond(0, honest=0):
                 best, best_fit = column, fit.value
@@ -68,9 +70,9 @@ def _as_term(column: pl.Series, life: pl.Series) -> pl.Series | None:
     return mean_life if n_values <= _FEW_TERMS else None
 
 
-def _is_full_grown_when_young(length: pl.Series, loans: Loans) -> bool:
-    """Whether the youngest loans have as much of `length` as the rest, which no counter has."""
+def _place_of_young_loans(column: pl.Series, loans: Loans) -> float | None:
+    """Their mean place among all loans in the order of `column`, from 0 to 1, if there are any."""
     short_life = pl.col("life").filter("defaulted").quantile(0.25)
     is_young = loans.facts.select(pl.col("age") < short_life).to_series()
-    places = (length.rank() / length.count()).filter(is_young)
-    return len(places) >= _ENOUGH_YOUNG_LOANS and places.sum() > 0.42 * len(places)
+    places = (column.rank() / column.count()).filter(is_young).drop_nulls()
+    return float(places.to_numpy().mean()) if len(places) >= _ENOUGH_YOUNG_LOANS else None

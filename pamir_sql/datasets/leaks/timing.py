@@ -9,9 +9,10 @@ import polars as pl
 from pamir_sql.datasets.leaks.loans import Loans
 from pamir_sql.datasets.leaks.signs import Sign
 
-# What a feature can reach by following a term. Defaults at any time within a term of either 6 or
-# 60 months come to 0.78.
+# What a term can reach: defaults at any time within either 6 or 60 months come to 0.78.
 MOST_FROM_TERM = 0.8
+# What a feature that only follows the term can reach, such as the amount.
+_FROM_FOLLOWING = 0.6
 # What a forecast can reach, since riskier loans default somewhat sooner.
 _FROM_RISK = 0.3
 _STANDARD_ERRORS = 3.3
@@ -75,7 +76,7 @@ def timing_signs(found: Mapping[str, Timing], limits: Limits) -> Iterator[Sign]:
         defaults, repaid = timing.defaults, timing.repaid
         # A term that is no feature may still show through those that follow it, and then it shows
         # at least as clearly among the repaid.
-        is_like_a_term = abs(defaults.value) < min(abs(repaid.value) + 0.05, MOST_FROM_TERM)
+        is_like_a_term = abs(defaults.value) < min(abs(repaid.value) + 0.05, _FROM_FOLLOWING)
         if defaults.is_beyond(limits.decisive, honest=_FROM_RISK) and not is_like_a_term:
             yield Sign(name, defaults.evidence("defaulted"), decisive=True)
         elif defaults.is_beyond(limits.doubtful, honest=_FROM_RISK / 2):
