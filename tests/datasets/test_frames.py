@@ -183,11 +183,11 @@ def test_scores_follow_their_rows():
         {"y": [1, None, 0], "t": [DAYS[1], None, DAYS[0]], "s": [9, None, 2], "other": [[1]] * 3}
     )
     with pytest.warns(UserWarning, match="Left out 1 row"):
-        made, scores = scored_book(frame, score="S", name="a", target="y", time="t")
-    assert (made.y.tolist(), scores.to_list(), made.X.width) == ([0, 1], [2.0, 9.0], 0)
+        made, scores = scored_book(frame, {"target": "y", "time": "t"}, score="S", name="a")
+    assert (made.y.tolist(), scores.values.to_list(), made.X.width) == ([0, 1], [2.0, 9.0], 0)
     with pytest.raises(ValueError, match=r"row 1 .*'s' has no score"):
         scored_book(
-            pl.DataFrame({"y": [0, 1], "s": [1.0, np.nan]}), score="s", name="a", target="y"
+            pl.DataFrame({"y": [0, 1], "s": [1.0, np.nan]}), {"target": "y"}, score="s", name="a"
         )
 
 
@@ -202,4 +202,4 @@ def test_scores_follow_their_rows():
 )
 def test_ids_match_however_they_are_stored(ids, expected):
     frame = pl.DataFrame({"k": ids}).with_columns(s=1)
-    assert scores_by_id(frame, score="s", id="k")["id"].to_list() == expected
+    assert scores_by_id(frame, {"id": "k"}, score="s")[0].to_list() == expected

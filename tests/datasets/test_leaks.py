@@ -34,7 +34,8 @@ def test_honest_books_have_no_suspects(seed):
         {"terms": range(6, 37), "prepaying": 0},
         {"terms": [6, 60], "years": 8, "term_as": "text"},
         {"years": 8, "term_as": "absent"},
-        {"timing": "at the end", "years": 2},
+        {"timing": "at the end", "terms": range(6, 37), "years": 2},
+        {"timing": "at the end", "terms": [36], "years": 8, "form": "undated"},
         {"timing": "hazard", "bad_share": 0.05, "grade_as": "dummies"},
     ],
 )

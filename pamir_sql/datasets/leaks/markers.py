@@ -58,6 +58,7 @@ def marker_signs(book: Loans, sample: Loans) -> Iterator[Sign]:
         return
     book = book.with_usual_rate()
     n_defaults = int(book.facts["defaulted"].sum())
+    is_dated = book.facts["time"].n_unique() > 1
     for column in book.features:
         if column.name in picked:
             is_dummy = _is_dummy(column, book.features)
@@ -65,7 +66,7 @@ def marker_signs(book: Loans, sample: Loans) -> Iterator[Sign]:
                 if marked.surprise > 5:
                     yield from _default_signs(marked, n_defaults, is_dummy=is_dummy)
                 elif marked.mark != "telling" and not is_dummy:
-                    yield from _no_default_signs(marked, n_defaults)
+                    yield from _no_default_signs(marked, n_defaults, is_dated=is_dated)
 
 
 def _worth_counting(book: Loans, sample: Loans) -> set[str]:
@@ -101,13 +102,14 @@ def _default_signs(marked: Marked, all_defaults: int, *, is_dummy: bool) -> Iter
         yield Sign(marked.feature, str(marked), decisive)
 
 
-def _no_default_signs(marked: Marked, all_defaults: int) -> Iterator[Sign]:
+def _no_default_signs(marked: Marked, all_defaults: int, *, is_dated: bool) -> Iterator[Sign]:
     if marked.expected < max(15, 0.1 * all_defaults) or marked.n_defaults > 0.01 * marked.expected:
         return
     evidence = f"{marked}, against {marked.expected:,.0f} of as many others"
-    # A flag can honestly mark very safe loans, which a small book cannot tell from certain ones.
+    # A flag can honestly mark very safe loans, of which a small book may hold no default. And
+    # without dates, the loans may be those with a new product, and too young to default.
     is_flag = marked.mark == "unusual" and marked.n_values < _MANY_VALUES
-    yield Sign(marked.feature, evidence, decisive=marked.expected >= 100 or not is_flag)
+    yield Sign(marked.feature, evidence, is_dated and (marked.expected >= 100 or not is_flag))
 
 
 def _is_dummy(column: pl.Series, features: pl.DataFrame) -> bool:

@@ -58,7 +58,7 @@ def _signs_among_peers(
     """The signs that show only between loans of like term and size."""
     term = find_term(loans, final_auc, early_auc)
     if term is not None:
-        loans = by_term(loans, term).without({term.name})
+        loans = by_term(loans, term)
     timing = timings(loans)
     yield from timing_signs(timing, FOR_FEATURES)
 

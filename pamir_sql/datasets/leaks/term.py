@@ -5,6 +5,7 @@ like term. What has to be told from a term is a counter, such as the number of p
 """
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -16,9 +17,15 @@ _ENOUGH_YOUNG_LOANS = 20
 _LEAST_FIT = 0.15
 
 
+@dataclass(frozen=True)
+class Term:
+    values: pl.Series
+    fit: float  # its rank correlation with a loan's life
+
+
 def find_term(
     loans: Loans, final_auc: Mapping[str, float], early_auc: Mapping[str, float]
-) -> pl.Series | None:
+) -> Term | None:
     """Of the features that could be the term, the one that grows most surely with a loan's life.
 
     The AUCs, against all defaults and against the early ones, are low where defaults have less of
@@ -29,7 +36,7 @@ def find_term(
         return None
     numbered = (_as_term(column, life) for column in loans.features)
     candidates = loans.with_features([column for column in numbered if column is not None])
-    best, best_fit = None, _LEAST_FIT
+    terms = []
     for name, timing in timings(candidates).items():
         column = candidates.features[name]
         # A loan that is due in one sum defaults at the end of its term, so a term can be tight too.
@@ -42,16 +49,18 @@ def find_term(
         if young is not None and not 0.3 < young < 0.42:
             is_no_counter = young > 0.3
         for fit in (timing.defaults, timing.repaid):
-            if is_no_counter and fit.value > best_fit and fit.is_beyond(0, honest=0):
-                best, best_fit = column, fit.value
-    return best
+            if is_no_counter and fit.value > 0 and fit.is_beyond(_LEAST_FIT, honest=0):
+                terms.append(Term(column, fit.value))
+    return max(terms, key=lambda term: term.fit, default=None)
 
 
-def by_term(loans: Loans, term: pl.Series) -> Loans:
-    """Split each stratum by the term."""
-    is_few = term.n_unique() <= _FEW_TERMS
-    part = term.rank("dense").fill_null(0) if is_few else bins(term, _FEW_TERMS)
-    return loans.with_facts(stratum=pl.col("stratum") * (_FEW_TERMS + 1) + part.cast(pl.Int64))
+def by_term(loans: Loans, term: Term) -> Loans:
+    """Split each stratum by the term, which is then no longer among the features."""
+    # Within a bin, a tight term would still decide the life.
+    is_exact = term.fit >= MOST_FROM_TERM or term.values.n_unique() <= _FEW_TERMS
+    part = term.values.rank("dense").fill_null(0) if is_exact else bins(term.values, _FEW_TERMS)
+    stratum = pl.col("stratum") * (_MOST_TERMS + 1) + part.cast(pl.Int64)
+    return loans.with_facts(stratum=stratum).without({term.values.name})
 
 
 def _as_term(column: pl.Series, life: pl.Series) -> pl.Series | None:
