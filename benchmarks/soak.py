@@ -32,6 +32,7 @@ _BOOK = {
     "time": "opened",
     "target": "status",
     "positive": "Charged Off",
+    "negative": ["Current", "Fully Paid"],
     "outcome_time": "defaulted",
     "horizon": "12mo",
     "attributes": ["product", "grade"],

@@ -120,6 +120,6 @@ def test_other_odd_characters_do_no_harm(tmp_path):
     odd = 'it\'s "50%" #1 [a]*{{b}} $c é:;\n'
     warehouse = Warehouse(tmp_path / odd / f"{odd}?.duckdb")
     results = run(warehouse)
-    warehouse.store.compact()
+    warehouse.compact()
     assert_frame_equal(warehouse.results("predict"), results)
     assert list(files_under(tmp_path)) == [warehouse.path]

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 from contextlib import ExitStack
+from datetime import date
 from pathlib import Path
 
 import duckdb
@@ -38,7 +39,7 @@ def test_all_is_kept_and_duckdb_1_4_reads_it(stored):
         dbt.execute("create table reporting.leaderboard as from main.leaderboard")
     stored.path.chmod(0o640)
     before = everything(stored.path)
-    stored.store.compact()
+    stored.compact()
     assert everything(stored.path) == before
     assert stored.path.stat().st_mode & 0o777 == 0o640
     assert stored.sql("from reporting.leaderboard").height == 1
@@ -55,14 +56,21 @@ def test_all_is_kept_and_duckdb_1_4_reads_it(stored):
 def test_no_byte_of_a_deleted_loan_is_left(stored):
     # Few and short, the ids are stored as they are, and also among their column's statistics.
     ids = [secrets.token_hex(4) for _ in range(30)]
-    loans = pl.DataFrame({"loan": ids, "y": [0, 1] * 15, "pd": book(30).X["x"]})
-    options = {"score": "pd", "dataset": "own", "id": "loan", "target": "y", "kind": "risk"}
-    stored.import_scores(loans, name="secret", **options)
+    opened = pl.date_range(date(2020, 1, 1), date(2020, 1, 30), eager=True)
+    loans = pl.DataFrame({"loan": ids, "employer": ids, "opened": opened, "y": [0, 1] * 15})
+    loans = loans.with_columns(
+        defaulted=pl.when(y=1).then(date(2020, 6, 1)), pd=book(30, y=loans["y"]).X["x"]
+    )
+    roles = {"id": "loan", "time": "opened", "target": "y", "outcome_time": "defaulted"}
+    stored.load(
+        loans, book="own", as_of="2021-06-30", horizon="12mo", attributes=["employer"], **roles
+    )
+    stored.import_scores(loans, name="secret", dataset="own", score="pd", kind="risk")
     folder, spilled = stored.store.folder, Path(f"{stored.path}.tmp")
     for leftover in (folder / "1.rejected", folder / "dead.draft", spilled / "duckdb_temp_0.tmp"):
         leftover.parent.mkdir(exist_ok=True)
         leftover.write_text(ids[0])
-    stored.delete("secret")
+    stored.delete_book("own")
 
     def holders():
         files = files_under(stored.path.parent).items()
@@ -70,7 +78,7 @@ def test_no_byte_of_a_deleted_loan_is_left(stored):
 
     assert stored.path in holders()
     size = stored.path.stat().st_size
-    sizes = stored.store.compact()
+    sizes = stored.compact()
     assert holders() == set()
     assert size == sizes.before > sizes.after == stored.path.stat().st_size
 
@@ -82,7 +90,7 @@ from pamir_sql.storage import compaction
 
 _, path, step = sys.argv
 setattr(compaction, step, lambda *_: os.kill(os.getpid(), signal.SIGKILL))
-Warehouse(path).store.compact()
+Warehouse(path).compact()
 """
 
 
@@ -92,7 +100,7 @@ def test_a_kill_loses_nothing_and_the_next_try_clears_up(stored, step):
     with python(KILLED, stored.path, step) as process:
         assert process.wait() == -signal.SIGKILL
     assert everything(stored.path) == before
-    stored.store.compact()
+    stored.compact()
     assert list(files_under(stored.path.parent)) == [stored.path]
 
 
@@ -113,7 +121,7 @@ def test_processes_that_wait_for_the_file_lose_no_write(stored):
         writers = [stack.enter_context(python(WRITER, stored.path, name)) for name in "ab"]
         seen = set()
         while any(writer.poll() is None for writer in writers):
-            stored.store.compact()
+            stored.compact()
             seen.add(stored.sql("select count(*) from notes").item())
         assert [writer.stderr.read() for writer in writers] == ["", ""]
     assert len(seen) > 2, "the writes and the compactions did not interleave"
@@ -125,10 +133,10 @@ def test_who_has_just_opened_the_old_file_cannot_use_it_but_a_hard_link_can(stor
     code = "import sys; file = open(sys.argv[1], 'rb'); print(flush=True); input()\n"
     with python(code + "print(b'DUCK' in file.read(12))", stored.path) as late:
         late.stdout.readline()
-        stored.store.compact()
+        stored.compact()
         assert late.communicate("\n")[0] == "False\n"
     os.link(stored.path, backup := stored.path.with_name("backup.duckdb"))
-    stored.store.compact()
+    stored.compact()
     assert Warehouse(backup).runs().height == 1
 
 
@@ -136,7 +144,7 @@ def test_a_live_run_goes_on(stored):
     compacted = []
 
     def compacts(X_train, y_train, X_test):
-        compacted[:] = compacted or [stored.store.compact()]
+        compacted[:] = compacted or [stored.compact()]
         return X_test["x"]
 
     run(stored, compacts, on_error="raise")
@@ -145,6 +153,6 @@ def test_a_live_run_goes_on(stored):
 
 def test_only_an_existing_file_is_compacted(warehouse, memory):
     with pytest.raises(PamirError, match="no warehouse at"):
-        warehouse.store.compact()
+        warehouse.compact()
     with pytest.raises(ValueError, match="in a file"):
-        memory.store.compact()
+        memory.compact()

@@ -79,7 +79,7 @@ READS = {
     "report": lambda warehouse: warehouse.report(warehouse.path.with_name("report.html")),
 }
 WRITES = {"evaluate": run, "import": import_scores, "delete": lambda w: w.delete("earlier")}
-ALONE = {"dbt": lambda w: dbt.run("build", warehouse=w), "compact": lambda w: w.store.compact()}
+ALONE = {"dbt": lambda w: dbt.run("build", warehouse=w), "compact": lambda w: w.compact()}
 CALLS = READS | WRITES | ALONE
 
 # How the file is held, the lock that gives, and the calls that work beside it.
