@@ -1,46 +1,89 @@
 """The commands that answer for other settings from one run."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option, Typer
 
 import pamir_sql
 from pamir_sql.cli import output
 from pamir_sql.cli.options import (
+    Alpha,
     Format,
     Run,
+    SelectionOptions,
     WarehousePath,
     listed,
+    number_or_text,
+    with_groups,
 )
+from pamir_sql.cli.results import name_synthetic, show_figures
 
 app = Typer()
 
 Values = Annotated[list[str] | None, Option(help="One value or several: repeat it, or use commas.")]
 
-_REPLAY_COLUMNS = (
-    *("dataset", "mode", "lag", "lag_effective", "k_refit", "n_refits", "status"),
-    *("auc", "auc_arrival", "auc_final"),
-)
+_IN_ROWS = ("mode", "lag", "lag_effective", "k_refit", "n_refits", "status", "auc", "auc_arrival")
+_ON_THE_CALENDAR = ("calendar_lag", "refit_every", "start", "n_refits", "status", "auc")
+_ON_COMMON_LOANS = ("n_missing", "n_common", "auc_common", "auc_diff", "ci_low", "ci_high")
 
 
 @app.command()
 def replay(
     run: Run,
+    *,
     lag: Values = None,
+    refit_every: Values = None,
     k_refit: Values = None,
     mode: Values = None,
+    paired: Annotated[
+        bool, Option("--paired", help="Test each setting against the first.")
+    ] = False,
+    alpha: Alpha = 0.05,
     warehouse: WarehousePath = None,
     format: Format = "table",
 ) -> None:
     """Give a run's results at other settings, with no refit."""
     results = pamir_sql.Warehouse(warehouse).replay(
-        run, lag=_numbers("lag", lag), k_refit=_numbers("k-refit", k_refit), mode=listed(mode)
+        run,
+        lag=_numbers_or_text(lag),
+        refit_every=listed(refit_every),
+        k_refit=_numbers_or_text(k_refit),
+        mode=listed(mode),
+        paired=paired,
+        alpha=alpha,
     )
-    output.show(results, format, _REPLAY_COLUMNS)
+    columns = ["dataset", *(_IN_ROWS if results["lag"].count() else _ON_THE_CALENDAR)]
+    # These two say something only where they are not as usual.
+    usual = {"status": "scored", "lag_effective": results["lag"]}
+    quiet = [name for name, value in usual.items() if results[name].eq_missing(value).all()]
+    output.show(
+        results, format, [name for name in (*columns, *_ON_COMMON_LOANS) if name not in quiet]
+    )
+    name_synthetic(results.unique("dataset", maintain_order=True))
 
 
-def _numbers(option: str, values: list[str] | None) -> list[int] | None:
+@app.command()
+@with_groups
+def decay(
+    run: Run,
+    *,
+    matrix: Annotated[
+        bool, Option("--matrix", help="The AUC of each refit in each window of origination.")
+    ] = False,
+    window: Annotated[str | None, Option(help="The length of those windows, such as 12mo.")] = None,
+    alpha: Alpha = 0.05,
+    selection: SelectionOptions,
+    warehouse: WarehousePath = None,
+    format: Format = "table",
+) -> None:
+    """Show what a model loses with each month since its refit."""
+    history = pamir_sql.Warehouse(warehouse)
+    figures = history.decay(run, matrix=matrix, window=window, alpha=alpha, **selection.keywords())
+    show_figures(figures, format, hidden=["mode"])
+    name_synthetic(history.results(run))
+
+
+def _numbers_or_text(values: list[str] | None) -> Any:
+    """The API says what is wrong with a value that is neither a count nor a duration."""
     parts = listed(values)
-    if parts and not all(part.isdecimal() for part in parts):
-        raise ValueError(f"--{option} takes whole numbers; got {', '.join(parts)}")
-    return [int(part) for part in parts] if parts else None
+    return parts and [number_or_text(part) for part in parts]

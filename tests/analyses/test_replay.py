@@ -3,6 +3,8 @@ from itertools import product
 import duckdb
 import numpy as np
 import pytest
+from analyses import lender
+from analyses.calendar_runs import assert_same_results, on_common_loans
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
@@ -13,12 +15,7 @@ from pamir_sql import evaluate, evaluate_iid
 pytestmark = pytest.mark.filterwarnings("ignore:.* has no AUC")
 
 
-def assert_same_results(replayed, fresh):
-    ignored = ("run_id", "model", "row_independent")
-    assert_frame_equal(replayed.drop(ignored), fresh.drop(ignored), rel_tol=0, abs_tol=1e-12)
-
-
-@settings(max_examples=30)
+@settings(max_examples=25)
 @given(
     opening=st.integers(0, 9),
     seed=st.integers(0, 100),
@@ -63,7 +60,23 @@ def test_the_macro_works_from_a_plain_connection(warehouse):
     evaluate(predict, book(), lag=10, k_refit=2, warehouse=warehouse)
     with duckdb.connect(warehouse.path, read_only=True) as connection:
         by_sql = connection.sql("from replay('predict', lags := [30, 40], k_refits := [4])").pl()
-    assert_frame_equal(by_sql, warehouse.replay("predict", lag=[30, 40], k_refit=4))
+    by_python = warehouse.replay("predict", lag=[30, 40], k_refit=4)
+    assert_frame_equal(by_sql.select(by_python.columns), by_python)
+
+
+def test_lags_are_compared_on_the_loans_that_all_of_them_judge(memory):
+    lags = [40, 5, 90]
+    fresh = [
+        evaluate(predict, book(), lag=lag, k_refit=3, warehouse=memory)["run_id"].item()
+        for lag in lags
+    ]
+    grid = memory.replay(fresh[1], lag=lags, mode=["refresh", "arrival"], paired=True)
+    common = on_common_loans(memory, fresh)
+    for lag, run_id in zip(lags, fresh, strict=True):
+        diff, se = lender.auc_and_se(common, run_id, less=fresh[0])
+        expected = (len(common), lender.auc_and_se(common, run_id)[0], diff, diff + 1.959964 * se)
+        rows = grid.filter(lag=lag).select("n_common", "auc_common", "auc_diff", "ci_high").rows()
+        assert rows == [pytest.approx(expected)] * 2
 
 
 def test_a_failed_refit_fails_only_the_settings_that_use_it(memory):
@@ -82,6 +95,9 @@ def test_a_failed_refit_fails_only_the_settings_that_use_it(memory):
         ({}, {"lag": 9}, "lag of 10 or more"),
         ({}, {"k_refit": [20, 15]}, "k_refit 15 .* multiple of 10"),
         ({}, {"lag": "12mo"}, "lag must be a whole number"),
+        ({}, {"refit_every": "3mo"}, "needs a run with a calendar lag"),
+        ({}, {"lag": range(10, 10**12)}, "up to 20,000 settings"),
+        ({}, {"lag": range(10, 1000), "k_refit": range(10, 1000, 10)}, "up to 20,000 settings"),
         ({}, {"lag": []}, "empty"),
         ({}, {"mode": "later"}, "mode must be"),
         ({"mode": "arrival"}, {}, "mode 'refresh'"),

@@ -1,0 +1,9 @@
+create or replace temp table _grid as
+with the_run as (select find_run($run) as run_id)
+
+select * from _replay_grid(
+    'the_run', $lags::varchar[], $k_refits::varchar[], $modes::varchar[], $refit_every::varchar[]
+);
+
+create or replace temp table _gaps as
+select * from _replay_gaps('_grid');

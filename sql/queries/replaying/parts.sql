@@ -1,0 +1,2 @@
+select distinct part from _grid
+order by part;
