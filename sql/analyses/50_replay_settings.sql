@@ -78,7 +78,7 @@ create or replace macro _settings_in_rows(asked) as table
                     || 'It can be replayed in either mode, at a lag of {} or more{}, '
                     || 'with a k_refit that is a multiple of {}{}',
                     lag, k_refit, stored.dataset, stored.lag_effective,
-                    if(stored.kind = 'benchmark', ' (below its ' || stored.n_rows || ' rows)', ''),
+                    case when stored.kind = 'benchmark' then ' (below its ' || stored.n_rows || ' rows)' else '' end,
                     stored.k_refit,
                     case
                         when
@@ -136,9 +136,9 @@ create or replace macro _settings_on_the_calendar(asked) as table
 
     select
         * exclude (stored_lag, step_in_words, cadence, may_shift, n_steps_later),
-        if(n_steps_later = 0, stored.calendar_lag, _as_duration(stored_lag + shift))
+        case when n_steps_later = 0 then stored.calendar_lag else _as_duration(stored_lag + shift) end
             as calendar_lag,
-        if(cadence = 'never', cadence, _as_duration(try(step * every))) as refit_every,
+        case when cadence = 'never' then cadence else _as_duration(try(step * every)) end as refit_every,
         try(stored_start + shift)::date as start,
         _in_days(step) as step_days,
         0 as first_tick,
@@ -153,9 +153,9 @@ create or replace macro _settings_on_the_calendar(asked) as table
                     'lag {} with refit_every {} needs refits of {} that are not stored. '
                     || 'It can be replayed with refit_every never{}, at a lag of {}{}',
                     asked_lag, cadence, stored.dataset,
-                    if(stored.refit_every = 'never', '', ' or a multiple of ' || step_in_words),
+                    case when stored.refit_every = 'never' then '' else ' or a multiple of ' || step_in_words end,
                     stored.calendar_lag,
-                    if(may_shift, ' or longer by a multiple of ' || step_in_words, '')
+                    case when may_shift then ' or longer by a multiple of ' || step_in_words else '' end
                 )
         end as refusal
     from calendar_resolved;

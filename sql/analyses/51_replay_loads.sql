@@ -20,7 +20,7 @@ create or replace macro _late_reports(settings) as table
         select
             book, as_of,
             max(clock) as clock,
-            if(row_number() over loading = 1, date '-infinity', as_of) as informs_after,
+            case when row_number() over loading = 1 then date '-infinity' else as_of end as informs_after,
             lead(as_of, 1, date 'infinity') over loading as informs_until
         from _loads
         where book in (select s.book from late_settings as s)
@@ -66,8 +66,8 @@ create or replace macro _late_reports(settings) as table
         cross join unnest([1, -1]) as side (sign)
         inner join late_loads as l on d.book = l.book
         where
-            if(side.sign = 1, d.stored_date, d.stored_date + d.shift) > l.informs_after
-            and if(side.sign = 1, d.stored_date, d.stored_date + d.shift) <= l.informs_until
+            case when side.sign = 1 then d.stored_date else d.stored_date + d.shift end > l.informs_after
+            and case when side.sign = 1 then d.stored_date else d.stored_date + d.shift end <= l.informs_until
     ),
 
     late_changes as (

@@ -15,7 +15,7 @@ end;
 -- One value or a list of them, as a list of texts; `own` if there is none.
 create or replace macro _options(asked, own) as
 coalesce(
-    if(typeof(asked) like '%[]', try_cast(asked as varchar[]), null),
+    case when typeof(asked) like '%[]' then try_cast(asked as varchar[]) end,
     [coalesce(asked::varchar, own::varchar)]
 );
 
@@ -102,7 +102,7 @@ create or replace macro _replay_grid(chosen, lags, k_refits, modes, cadences) as
         from grid_settings as s
         -- Only a calendar lag that is asked for can be longer, so nothing else plans that check.
         left join query_table(
-            if(regexp_matches(lags::varchar, '[a-z]'), 'grid_late', 'grid_in_time')
+            case when regexp_matches(lags::varchar, '[a-z]') then 'grid_late' else 'grid_in_time' end
         ) as late on s.key = late.key
         where case
             when s.stored.row_independent is false and s.mode = 'arrival'

@@ -19,8 +19,8 @@ create or replace macro _replayed_loans(grid, gaps, settings) as table
         select
             evaluation, pos,
             any_value(y) as y,
-            any_value(if(calendar_lag is null, pos, _day_number(time))) as moment,
-            max(if(is_judged, lag_rank, 0)) as judged_up_to,
+            any_value(case when calendar_lag is null then pos else _day_number(time) end) as moment,
+            max(case when is_judged then lag_rank else 0 end) as judged_up_to,
             bool_or(is_longest and is_judged) and moment >= any_value(common_from) as is_common
         from _loans_of('loan_clocks')
         group by evaluation, pos
@@ -37,8 +37,8 @@ create or replace macro _replayed_scores(settings, replayed_loans) as table
     with score_spans as (
         select
             f.key, f.evaluation, f.refit, a.on_arrival,
-            f.first_moment - if(a.on_arrival, 0, f.delay) as first_moment,
-            f.stop - if(a.on_arrival or f.stop = f.n_moments, 0, f.delay) as stop
+            f.first_moment - case when a.on_arrival then 0 else f.delay end as first_moment,
+            f.stop - case when a.on_arrival or f.stop = f.n_moments then 0 else f.delay end as stop
         from _in_force(settings) as f
         cross join unnest([false, true]) as a (on_arrival)
         where (a.on_arrival or f.mode = 'refresh') and not f.has_failed
@@ -128,7 +128,7 @@ create or replace macro _replayed(grid, gaps, settings, paired, alpha) as table
     replay_figures as (
         select
             a.*, c.n_common,
-            if(c.n_common < c.n_arrived, _reportable(m.auc, m.n, m.n_defaults), a.auc_arrival)
+            case when c.n_common < c.n_arrived then _reportable(m.auc, m.n, m.n_defaults) else a.auc_arrival end
                 as auc_common
         from _protocol_aucs('replay_scores') as a
         inner join replay_counts as c on a.key = c.key
