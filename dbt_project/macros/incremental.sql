@@ -66,7 +66,10 @@
     {% if followed %}
         {{ _built_runs(followed) }}
     {% else %}
-        {% set settings = [var('window_size'), var('min_obs'), var('bins')] | join(' ') %}
-        select run_id, revision || ' {{ settings }}' as revision from {{ runs }}
+        {% set settings = [
+            var('window_size'), var('min_obs'), var('bins'), var('calendar_window'),
+            var('max_segments'),
+        ] %}
+        select run_id, revision || ' {{ settings | join(" ") }}' as revision from {{ runs }}
     {% endif %}
 {% endmacro %}

@@ -9,6 +9,7 @@ sources:
       - name: refits
       - name: judged_scores
       - name: books
+      - name: book_attributes
       - name: failures
       - name: run_results
       - name: leaderboard

@@ -17,37 +17,29 @@ unit_tests:
         rows: [{run_id: cut, dataset: a, status: scored}]
       - input: source('history', 'failures')
         rows: []
+      - input: source('history', 'books')
+        rows: []
     expect:
       format: sql
       rows: |
-        select 'whole' as run_id, null as model, null as protocol, 'finished all' as revision
+        select 'whole' as run_id, null as model, null as protocol, false as is_dated,
+            'finished all' as revision
         union all
-        select 'cut', null, null, 'interrupted all ' || md5('2,ascored')
+        select 'cut', null, null, false, 'interrupted all ' || md5('2,ascored')
 
-  - name: scores_are_resolved_sound_and_judged_as_a_whole
+  - name: scores_are_probabilities_as_a_whole
     model: stg_scores
     given:
       - input: source('history', 'runs')
         rows: [{run_id: fitted}, {run_id: imported, score_kind: risk}]
-      - input: source('history', 'run_results')
+      - input: source('history', 'judged_scores')
         format: csv
         rows: |
-          run_id,dataset,n_failures
-          fitted,chances,0
-          fitted,margins,0
-          fitted,broken,1
-          imported,chances,0
-      - input: source('history', 'committed')
-        format: csv
-        rows: |
-          run_id,dataset,pos,score,resolved
-          fitted,chances,0,0.5,true
-          fitted,chances,1,7,false
-          fitted,margins,0,0.5,true
-          fitted,margins,1,inf,true
-          fitted,broken,0,0.5,true
-          fitted,unfinished,0,0.5,true
-          imported,chances,0,0.5,true
+          run_id,dataset,pos,score
+          fitted,chances,0,0.5
+          fitted,margins,0,0.5
+          fitted,margins,1,inf
+          imported,chances,0,0.5
     expect:
       rows:
         - {run_id: fitted, dataset: chances, pos: 0, is_pd: true}

@@ -21,6 +21,22 @@ from _books as b
 inner join _books_on(null::date) as c on b.book = c.book
 inner join totals as t on b.book = t.book;
 
+create or replace view book_attributes as
+with counted as (
+    select book, attribute, approx_count_distinct(hash(number, text)) as n_values
+    from _attributes
+    where known_until is null
+    group by book, attribute
+)
+
+select
+    b.book as book_id, b.name as book,
+    b.attributes[a.attribute].name as attribute,
+    b.attributes[a.attribute].is_number as is_number,
+    a.n_values
+from _books as b
+inner join counted as a on b.book = a.book;
+
 -- Each book by itself, as a subject for the judge: with no run, only its horizon delays a label.
 create or replace view _books_alone as
 select

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from marts.marts import BOOKS, LONG, build, chances, cut_short, stream
+from marts.marts import BOOKS, LONG, a_lenders_month, build, chances, cut_short, stream
 from support import book, predict
 
 from pamir_sql import Dataset, Warehouse, evaluate_iid
@@ -13,7 +13,7 @@ from pamir_sql.durations import Duration
 
 
 def fails_on_b(X_train, y_train, X_test):
-    if len(X_train) > 1000 and len(X_train) + len(X_test) == len(BOOKS[1]):
+    if len(X_train) > 1000 and X_test.index.max() == len(BOOKS[1]) - 1:
         raise ValueError("no good")
     return chances(X_train, y_train, X_test)
 
@@ -40,12 +40,13 @@ def built(tmp_path_factory):
     stream(warehouse, fails_on_b, "fails")
     stream(warehouse, chances, "unavailable", ["gmsc", BOOKS[0]])
     stream(warehouse, chances, "short", [book(24, y=[1, 0] * 12)], lag=10)
-    stream(warehouse, chances, "calendar", [dated()], lag="2mo")
+    stream(warehouse, chances, "calendar", [dated()], lag="2mo", k_refit=None, refit_every="6mo")
     cut_short(warehouse, "cut", within=BOOKS[1])
     cut_short(warehouse, "cut early", within=BOOKS[0])
     evaluate_iid(chances, book(2100), n_seeds=2, name="iid", warehouse=warehouse, verbose=False)
     scores = pl.DataFrame({"y": BOOKS[1].y, "pd": (BOOKS[1].X["x"].tanh() + 1) / 2})
     for kind in ("probability", "risk", "points"):
         warehouse.import_scores(scores, name=kind, score="pd", dataset="own", target="y", kind=kind)
+    a_lenders_month(warehouse, "2020-12-31")
     build(warehouse)
     return warehouse

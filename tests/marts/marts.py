@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from support import book, predict
 
-from pamir_sql import Warehouse, dbt, evaluate
+from pamir_sql import Warehouse, dbt, demo_export, evaluate
 
 PROJECT = Path(__file__).parents[2] / "dbt_project"
 MARTS = sorted(path.stem for path in (PROJECT / "models" / "marts").iterdir())
@@ -44,6 +44,19 @@ def cut_short(warehouse, name, within, **options):
             stream(warehouse, interruptible, name, **options)
 
 
+ODD_NAME = 'it\'s "n" {{ 1 }}'
+
+
+def a_lenders_month(warehouse, day):
+    """One of its attributes has a figure's name, and one needs quoting."""
+    export = demo_export(as_of=day, n=12_000).rename({"product": ODD_NAME, "region": "model"})
+    roles = {"id": "loan", "time": "opened", "target": "status", "positive": "Charged Off"}
+    window = {"outcome_time": "defaulted", "horizon": "12mo"}
+    attributes = [ODD_NAME, "model", "income"]
+    warehouse.load(export, book="lender", as_of=day, attributes=attributes, **roles, **window)
+    warehouse.import_scores(export, name="prod", dataset="lender", score="pd", kind="probability")
+
+
 def build(warehouse, *options):
     assert dbt.run("build", "--warn-error", *options, warehouse=warehouse) == 0
 
@@ -57,5 +70,5 @@ def copy(warehouse, path):
 
 
 def mart(warehouse, name, run=None):
-    query = f"from reporting.{name} where coalesce(run_id = ?, true) order by all"
-    return warehouse.sql(query, [run])
+    rows = warehouse.sql(f"from reporting.{name} order by all")
+    return rows if run is None else rows.filter(run_id=run)

@@ -15,7 +15,9 @@ from marts.marts import (
     BOOKS,
     LONG,
     MARTS,
+    ODD_NAME,
     PROJECT,
+    a_lenders_month,
     build,
     chances,
     copy,
@@ -107,6 +109,34 @@ def test_scores_that_are_no_probabilities_are_only_ranked(built, model):
     assert mart(built, "merged_sums", run).is_empty()
 
 
+def test_a_lenders_marts_are_the_apis(built):
+    run = run_id(built, "prod")
+    segments = mart(built, "validation_by_segment", run)
+    assert set(segments["attribute"]) == {ODD_NAME, "model"}
+    for attribute, column in ((ODD_NAME, ODD_NAME), ("model", "model_1")):
+        expected = built.validate(run, by=attribute).rename({column: "segment"})
+        assert_same(segments.filter(attribute=attribute), expected)
+    assert_same(mart(built, "monitoring", run), built.monitor(run))
+    assert_same(mart(built, "stability", run), built.stability(run, window="3mo"))
+    assert_same(mart(built, "vintages").filter(book="lender"), built.vintages("lender"))
+
+
+def test_a_project_of_the_users_own_calls_the_macros(built, tmp_path):
+    page = (PROJECT.parent / "docs" / "dbt.md").read_text()
+    [profile] = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
+    [model] = re.findall(r"```sql model\n(.*?)```", page, re.DOTALL)
+    copy(built, tmp_path / "credit.duckdb")
+    (tmp_path / "profiles.yml").write_text(profile)
+    (tmp_path / "dbt_project.yml").write_text("name: mine\nprofile: mine\n")
+    (tmp_path / "models").mkdir()
+    (tmp_path / "models" / "ginis.sql").write_text(model)
+    quiet = {"DBT_SEND_ANONYMOUS_USAGE_STATS": "false"}
+    command = [Path(sys.executable).with_name("dbt"), "run"]
+    subprocess.run(command, cwd=tmp_path, env=os.environ | quiet, check=True)
+    with duckdb.connect(tmp_path / "mine.duckdb", read_only=True) as connection:
+        assert_same(connection.sql("from ginis").pl(), built.validate("prod"))
+
+
 def test_a_curve_is_the_auc_so_far(built):
     run = run_id(built, "on arrival")
     scores = built.sql("from committed where run_id = ?", [run])
@@ -184,6 +214,7 @@ def test_an_incremental_build_reads_only_what_changed_and_equals_a_full_one(buil
     cut_short(warehouse, "cut early", within=BOOKS[1], resume=run_id(warehouse, "cut early"))
     warehouse.delete("fails")
     warehouse.prune("chances")
+    a_lenders_month(warehouse, "2021-03-31")
 
     build(warehouse)
     incremental = {name: mart(warehouse, name) for name in MARTS}
@@ -199,6 +230,7 @@ def test_an_incremental_build_reads_only_what_changed_and_equals_a_full_one(buil
     datasets = dict(incremental["merged_sums"].group_by("model").len().rows())
     assert (datasets["new"], datasets["cut"], datasets["cut early"]) == (2, 2, 1)
     assert "fails" not in datasets
+    assert_same(incremental["validation"].filter(model="prod"), warehouse.validate("prod"))
 
 
 def test_a_leak_fails_the_build_and_other_settings_rebuild_a_mart(built, tmp_path, capfd):
@@ -207,7 +239,7 @@ def test_a_leak_fails_the_build_and_other_settings_rebuild_a_mart(built, tmp_pat
     leaky = stream(warehouse, chances, "leaky")["run_id"][0]
     with duckdb.connect(warehouse.path) as connection:
         connection.execute(
-            "update _refits set train_n = train_n + 1 "
+            "update _refits set train_stop = train_stop + 1 "
             "where refit = 2 and evaluation = (select max(evaluation) from _evaluations)"
         )
     chosen = ["--select", "leaks", "calibration", "merged_sums", "--vars", "{bins: 3}"]

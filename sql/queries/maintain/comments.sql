@@ -4,6 +4,7 @@ with about (relation, name, meaning) as (
     values
     ('runs', null, 'One row per call of evaluate, evaluate_iid or import_scores.'),
     ('books', null, 'One row per book: a stored one, or the content of a dataset that a run used.'),
+    ('book_attributes', null, 'One row per attribute of a book that has any value.'),
     ('loans', null, 'One row per loan of each book, as its latest load knows it.'),
     (
         'judged_scores',
@@ -50,6 +51,9 @@ with about (relation, name, meaning) as (
     (null, 'auc_mean_se', 'Standard error of auc_mean; null for i.i.d.'),
     (null, 'auc_se', 'DeLong standard error of the AUC; null for i.i.d.'),
     (null, 'auc_std', 'Population standard deviation of the AUC over the i.i.d. splits.'),
+    (null, 'attribute', 'The name of the attribute.'),
+    (null, 'is_number', 'Whether the attribute holds numbers, and not text.'),
+    (null, 'n_values', 'About how many different values the attribute has.'),
     (null, 'book', 'The name of the book.'),
     (null, 'book_id', 'The number of the book. With pos, it leads to a row of loans.'),
     (null, 'default_time', 'When the loan defaulted, even if that was after its horizon.'),
