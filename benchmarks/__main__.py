@@ -15,7 +15,7 @@ SUITES = (
     *("protocols", "protocols_oracle", "frames", "frames_oracle", "history", "loading"),
     *("validation", "reporting", "scaling", "crashes"),
 )
-PEER_PACKAGES = ("pamir==0.4.0", "polars-online==0.5.1", "rapidstats", "psutil", "xlsxwriter")
+PEER_PACKAGES = ("pamir==0.4.0", "polars-online==0.5.1")
 PYTHON = PEERS / "bin" / "python"
 
 
@@ -41,7 +41,7 @@ def set_up() -> None:
 
 
 def as_line(row: Row) -> str:
-    target = "" if row.target is None else f"{row.target:.3g}x{'' if row.met else ' **missed**'}"
+    target = f"{row.target:.3g}x{'' if row.met else ' **missed**'}"
     ours, theirs = (f"{float(f'{x:.3g}'):g} {row.unit}".strip() for x in (row.ours, row.theirs))
     ratio = f"{row.ratio:.3g}x" if row.ratio < 1000 else "over 1000x"
     return f"| {row.work} | {ours} | {row.against} | {theirs} | {ratio} | {target} |"
@@ -67,7 +67,7 @@ def main(suites: list[str]) -> int:
         ]
         rows = [Row(**json.loads(line)) for line in out]
     print("| Work | Ours | Against | Theirs | Ratio | Target |\n|---|--:|---|--:|--:|--:|")
-    for row in sorted(rows, key=lambda row: (row.target is None, row.ratio / (row.target or 1))):
+    for row in sorted(rows, key=lambda row: row.ratio / row.target):
         print(as_line(row))
     if broken:
         print(f"Did not finish: {', '.join(broken)}", file=sys.stderr)

@@ -24,7 +24,7 @@ class Row:
     ours: float
     against: str
     theirs: float
-    target: float | None = None
+    target: float
     unit: str = "s"
 
     @property
@@ -33,7 +33,7 @@ class Row:
 
     @property
     def met(self) -> bool:
-        return self.target is None or self.ratio >= self.target
+        return self.ratio >= self.target
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -52,8 +52,9 @@ def replay(warehouse: Warehouse) -> Iterator[Row]:
         by_sql,
         lambda: in_new_process(f"from pamir_sql.cli import run; run({arguments})"),
     )
-    for door, ours in zip(("Python", "SQL", "command line"), times, strict=True):
-        yield Row(f"replay of 20 settings, taiwan, {door}", ours, "pamir 0.4.0", theirs, 100)
+    targets = {"Python": 400, "SQL": 400, "command line": 100}
+    for (door, target), ours in zip(targets.items(), times, strict=True):
+        yield Row(f"replay of 20 settings, taiwan, {door}", ours, "pamir 0.4.0", theirs, target)
 
 
 def many_runs(folder: Path) -> Iterator[Row]:

@@ -59,17 +59,9 @@ def baselines() -> Iterator[Row]:
         _OURS + f"evaluate('logistic', {EIGHT}, verbose=False)",
         command("run", "logistic", *EIGHT, "--quiet"),
     )
-    yield Row("logistic, eight tables", python.seconds, PEER, theirs.seconds, 6)
-    yield Row("logistic, eight tables, command line", shell.seconds, PEER, theirs.seconds, 6)
+    yield Row("logistic, eight tables", python.seconds, PEER, theirs.seconds, 12)
+    yield Row("logistic, eight tables, command line", shell.seconds, PEER, theirs.seconds, 12)
     yield Row("logistic, eight tables: largest process", python.peak_mb, "limit", 1000, 1, "MB")
-
-    options = "'taiwan', max_n=6000, k_refit=30"
-    theirs, python = race(
-        f"peer(pamir.gbdt_baseline, {options})",
-        _OURS + f"evaluate('gbdt', {options}, verbose=False)",
-        repeat=3,
-    )
-    yield Row("gbdt, taiwan, max_n 6000, k_refit 30", python.seconds, PEER, theirs.seconds, 2)
 
     theirs, python, splits = race(
         f"for table in {EIGHT}: peer(pamir.logistic_fit, table, mode='arrival')",
@@ -79,7 +71,7 @@ def baselines() -> Iterator[Row]:
     )
     yield Row("logistic, eight tables, arrival mode", python.seconds, PEER, theirs.seconds, 2)
     [theirs] = race(f"pamir.evaluate_iid(pamir.logistic_baseline, {EIGHT}, verbose=False)")
-    yield Row("logistic, eight tables, i.i.d.", splits.seconds, PEER, theirs.seconds)
+    yield Row("logistic, eight tables, i.i.d.", splits.seconds, PEER, theirs.seconds, 2)
 
 
 def harness_alone() -> Iterator[Row]:
@@ -129,7 +121,7 @@ def untuned_books() -> Iterator[Row]:
         return Dataset("made up", pl.DataFrame(columns), y)
 
     def race_on(dataset: Dataset, k_refit: int) -> list[float]:
-        options = {"k_refit": k_refit, "warehouse": ":memory:", "verbose": False}
+        options = {"mode": "refresh", "k_refit": k_refit, "warehouse": ":memory:", "verbose": False}
         return side_by_side(
             lambda: evaluate("logistic", dataset, **options),
             lambda: evaluate(pamir.logistic_baseline, dataset, **options),
@@ -151,11 +143,9 @@ def start_up() -> Iterator[Row]:
     codes = (
         "import duckdb, polars",
         "import pamir_sql",
-        "from pamir_sql import Warehouse, evaluate",
         command("--help"),
     )
     rounds = [[in_new_process(code).seconds for code in codes] for _ in range(7)]
-    base, bare, names, shell = map(min, zip(*rounds, strict=True))
+    base, bare, shell = map(min, zip(*rounds, strict=True))
     yield Row("import pamir_sql", bare, codes[0], base, 1 / 1.5)
-    yield Row(codes[2], names, codes[0], base)
     yield Row("pamir-sql --help", shell, codes[0], base, 1 / 1.5)
