@@ -1,44 +1,54 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALLED := .venv/.installed
+
+# uv installs in a tenth of pip's time. It does not read pip's settings, such as a company's own
+# index, so pip takes over where uv fails.
+install = $(BIN)/uv pip install --quiet --native-tls --python $(1)/bin/python $(2) \
+	|| $(BIN)/python -m pip --python $(1)/bin/python install --quiet $(2)
 
 .PHONY: demo test test-models lint docs bench
 
-demo: $(INSTALLED)
-	$(BIN)/pamir-sql demo
-	$(BIN)/pamir-sql report --out warehouse/report.html
-	$(BIN)/pamir-sql dbt build
-	@echo "The report is warehouse/report.html. For the pamir-sql command: . $(BIN)/activate"
+demo: .venv/.runs
+	@$(BIN)/pamir-sql demo --report warehouse/report.html
+	@echo "To get the command pamir-sql in this shell: . $(BIN)/activate"
 
-test: $(INSTALLED)
+test: .venv/.installed
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # LightGBM, XGBoost, CatBoost and optbinning are heavy, so they get an environment of their own.
 test-models: .venv-models/.installed
 	.venv-models/bin/pytest tests/models/libraries
 
-.venv-models/.installed: pyproject.toml
-	$(PYTHON) -m venv .venv-models
-	.venv-models/bin/python -m pip install --quiet --editable ".[test-models]"
-	touch $@
-
-lint: $(INSTALLED)
+lint: .venv/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/sqlfluff lint --processes 0 sql dbt_project
 
-# Writes the schema reference in docs/sql.md from a new warehouse.
-docs: $(INSTALLED)
+# Writes the schema reference, docs/schema.md, from a new warehouse.
+docs: .venv/.installed
 	$(BIN)/python tests/schema_reference.py
 
 # Needs Python 3.12 or later, for the peers. ONLY="protocols frames" runs some of the suites.
 bench:
 	$(PYTHON) -m benchmarks $(ONLY)
 
-$(INSTALLED): pyproject.toml
-	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Needs Python 3.11 or later')"
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
-	$(BIN)/python -m pip install --quiet --upgrade --target .venv/duckdb-1.4 "duckdb==1.4.*" pytz
+$(BIN)/uv:
+	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Needs Python 3.11 or later')"
+	@echo "Setting up .venv"
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+
+.venv/.runs: pyproject.toml | $(BIN)/uv
+	@$(call install,.venv,--editable .)
+	@touch $@
+
+.venv/.installed: pyproject.toml | $(BIN)/uv
+	$(call install,.venv,--editable ".[dev]")
+	$(call install,.venv,--upgrade --target .venv/duckdb-1.4 "duckdb==1.4.*" pytz)
+	touch $@ .venv/.runs
+
+.venv-models/.installed: pyproject.toml | $(BIN)/uv
+	$(PYTHON) -m venv --without-pip .venv-models
+	$(call install,.venv-models,--editable ".[test-models]")
 	touch $@
