@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import re
 import uuid
 import warnings
@@ -13,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import platformdirs
 import polars as pl
 
+from pamir_sql.cache import cache_folder
 from pamir_sql.catalog.download import Recipe, raw_file
 from pamir_sql.datasets.dataset import Dataset
 from pamir_sql.errors import DatasetUnavailableError
@@ -32,8 +31,7 @@ def recipes() -> dict[str, Any]:
 
 
 def cache_path(id: str) -> Path:
-    folder = os.environ.get("PAMIR_SQL_CACHE") or platformdirs.user_cache_dir("pamir-sql")
-    return Path(folder).expanduser() / f"{id}.parquet"
+    return cache_folder() / f"{id}.parquet"
 
 
 def load(id: str) -> Dataset:

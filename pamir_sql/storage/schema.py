@@ -1,23 +1,18 @@
-"""Creating a warehouse, and bringing an older one up to date.
+"""A warehouse's format, and bringing an older or empty one up to date.
 
 Numbered migrations change the tables. Macros and views hold no data, so they are simply installed
 again whenever their text has changed.
 """
 
 import hashlib
-import os
 import re
-from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 
-import duckdb
-
 from pamir_sql import engine
 from pamir_sql.errors import WarehouseError
-from pamir_sql.storage import paths
 from pamir_sql.storage.connections import not_a_warehouse
 
 
@@ -85,33 +80,6 @@ def _drop_definitions(connection: engine.Connection, found: Format, path: Path) 
                 f"{path} has a {kind} of your own named {name}, and this pamir-sql needs that "
                 "name. Give yours another in DuckDB; the file was left as it was"
             )
-
-
-def create(path: Path) -> None:
-    """Build the file aside and link it in: it is never seen half made, nor put over another."""
-    paths.refuse_odd(path, write=True)
-    log = paths.log_of(path)
-    if log.exists() and not path.exists():
-        raise WarehouseError(
-            f"{log} holds the last writes of a warehouse that is no longer beside it. "
-            "Move and rename it with that file, or delete it if that file was deleted"
-        )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = paths.new_draft(path)
-    try:
-        with closing(
-            duckdb.connect(draft, config={"storage_compatibility_version": "v1.4.0"})
-        ) as connection:
-            upgrade(connection, Format(0, None), path)
-            engine.execute(connection, "checkpoint")
-        try:
-            os.link(draft, path)
-        except OSError:
-            if not path.exists():  # a file system without hard links
-                draft.rename(path)
-    finally:
-        for leftover in (draft, paths.log_of(draft)):
-            leftover.unlink(missing_ok=True)
 
 
 def _definitions() -> list[Path]:

@@ -13,7 +13,7 @@ import duckdb
 
 from pamir_sql import engine
 from pamir_sql.errors import WarehouseError
-from pamir_sql.storage import batches, compaction, schema
+from pamir_sql.storage import batches, compaction, creation, schema
 from pamir_sql.storage.connections import FileConnector, MemoryConnector, not_a_warehouse
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ class Store:
         patience = PATIENCE if patience is None else patience
         with self.explaining_failures():
             if create and not self.exists():
-                schema.create(self.path)
+                creation.create(self.path)
             elif not self._is_known:
                 # Opening a stranger's database for writing could already change it.
                 with self._connector.open(write=False, patience=patience) as connection:

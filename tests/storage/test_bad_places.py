@@ -123,3 +123,18 @@ def test_other_odd_characters_do_no_harm(tmp_path):
     warehouse.compact()
     assert_frame_equal(warehouse.results("predict"), results)
     assert list(files_under(tmp_path)) == [warehouse.path]
+
+
+def test_a_damaged_or_unwritable_cache_does_not_stop_a_new_warehouse(tmp_path, monkeypatch):
+    def assert_works(name):
+        assert evaluate(predict, book(), lag=20, warehouse=tmp_path / name)["auc"].item() > 0.5
+
+    monkeypatch.setenv("PAMIR_SQL_CACHE", str(tmp_path / "cache"))
+    assert_works("first.duckdb")
+    [kept] = (tmp_path / "cache").iterdir()
+    whole = kept.stat().st_size
+    kept.write_bytes(kept.read_bytes()[: whole // 2])
+    assert_works("second.duckdb")
+    assert kept.stat().st_size > whole * 0.9
+    monkeypatch.setenv("PAMIR_SQL_CACHE", str(kept))
+    assert_works("third.duckdb")
