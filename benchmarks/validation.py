@@ -17,7 +17,7 @@ from sklearn import metrics
 from benchmarks.harness import Row, seconds, side_by_side
 from pamir_sql import Dataset, Warehouse, evaluate
 
-SIZES = (20_000, 1_000_000)
+N_LOANS = 1_000_000
 N_RUNS = 10
 # The benchmark tables run from 1,000 rows to the cut at 20,000.
 FLEET_ROWS = (1_000, 1_000, 5_000, 6_000, 7_000, 10_000, *[20_000] * 13)
@@ -70,53 +70,44 @@ def usual_stability(y: Any, p: Any, _: Any) -> object:
 
 def measure() -> Iterator[Row]:
     with TemporaryDirectory() as folder:
-        for n in SIZES:
-            yield from _figures(Path(folder) / f"{n}.duckdb", n)
+        yield from _figures(Path(folder) / "figures.duckdb")
         yield from _report(Path(folder))
 
 
-def _figures(path: Path, n: int) -> Iterator[Row]:
-    book = loans(n)
-    dataset = Dataset.from_frame(book, target="y", id="id", name="book")
+def _figures(path: Path) -> Iterator[Row]:
+    segments = pl.Series(np.random.default_rng(1).integers(0, 50, N_LOANS))
+    book = loans(N_LOANS).with_columns(region="region " + segments.cast(pl.String))
+    dataset = Dataset.from_frame(book, target="y", id="id", name="book", attributes="region")
     warehouse = Warehouse(path)
     for model in "ab":
         warehouse.import_scores(
             book, name=model, score=model, dataset=dataset, id="id", kind="probability"
         )
     arrays = [book[name].to_numpy() for name in ("y", "a", "b")]
-    window = n // 10
-    features: list[tuple[Callable[[], object], str, str, Callable[..., object], str]] = [
-        (
-            partial(warehouse.compare, "a", "b"),
-            *("compare('a', 'b')", "compare a b"),
-            *(midrank_delong, "midrank DeLong in SciPy"),
-        ),
-        (
-            partial(warehouse.validate, "a"),
-            *("validate('a')", "validate a"),
-            *(usual_validation, "scikit-learn and SciPy"),
-        ),
-        (
-            partial(warehouse.calibration, "a"),
-            *("calibration('a')", "calibration a"),
-            *(usual_calibration, "NumPy and SciPy"),
-        ),
-        (
-            partial(warehouse.stability, "a", window=window),
-            *(f"stability('a', {window})", f"stability a --window {window}"),
-            *(usual_stability, "scikit-learn and NumPy"),
-        ),
-    ]
-    for call, macro, command, peer, peer_name in features:
+    window = N_LOANS // 10
+
+    def race(
+        call: Callable[[], object],
+        macro: str,
+        peer: Callable[..., object],
+        name: str,
+        target: float,
+    ) -> Iterator[Row]:
         python, sql, theirs = side_by_side(call, partial(_sql, path, macro), partial(peer, *arrays))
-        work = f"{command.split()[0]}, {n:,} rows"
-        target = 1 if peer is midrank_delong and n == max(SIZES) else None
-        yield Row(f"{work}, Python", python, peer_name, theirs, target)
-        yield Row(f"{work}, SQL", sql, peer_name, theirs, target)
-        cold, floor = side_by_side(
-            partial(_command, path, *command.split()), partial(_command, path, "runs"), repeat=2
-        )
-        yield Row(f"{work}, command line", cold, "pamir-sql runs", floor)
+        work = f"{macro.split('(')[0]}, 1M loans"
+        yield Row(f"{work}, Python", python, name, theirs, target)
+        yield Row(f"{work}, SQL", sql, name, theirs, target)
+
+    validate = partial(warehouse.validate, "a")
+    compare, calibration = partial(warehouse.compare, "a", "b"), partial(warehouse.calibration, "a")
+    stability = partial(warehouse.stability, "a", window=window)
+    yield from race(validate, "validate('a')", usual_validation, "scikit-learn and SciPy", 1)
+    yield from race(compare, "compare('a', 'b')", midrank_delong, "midrank DeLong in SciPy", 2)
+    yield from race(calibration, "calibration('a')", usual_calibration, "NumPy and SciPy", 1)
+    yield from race(stability, f"stability('a', {window})", usual_stability, "scikit-learn", 1)
+
+    segmented, whole = side_by_side(partial(validate, by="region"), validate, repeat=5)
+    yield Row("validate by 50 segments, 1M loans", segmented, "without by", whole, 1 / 1.5)
 
 
 def fill_with_fleet(path: Path) -> None:
