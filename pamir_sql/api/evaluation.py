@@ -45,6 +45,7 @@ def evaluate(
     client: Any = None,
     timeout: float | None = None,
     resume: bool | str = False,
+    extend: bool = False,
     verbose: bool = True,
 ) -> pl.DataFrame:
     """Replay each dataset as a stream with delayed labels, and give one row of results for each.
@@ -81,6 +82,8 @@ def evaluate(
         client: A `dask.distributed.Client` to run the refits on.
         timeout: The seconds after which a refit counts as failed. It implies workers.
         resume: Continue the latest matching unfinished run, or the run with this id.
+        extend: On a later export of a stored book, score only the new loans, and add them to
+            the latest run of this name, model and settings. With no such run, start one.
         verbose: Show progress on stderr.
     """
     settings = {
@@ -104,6 +107,7 @@ def evaluate(
         client=client,
         timeout=timeout,
         resume=resume,
+        extend=extend,
         verbose=verbose,
     )
     history = _opened(warehouse)

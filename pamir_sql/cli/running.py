@@ -74,6 +74,9 @@ class StreamOptions:
     ] = None
     max_lag_frac: Annotated[float | None, Option(help="Cap the lag at this share of rows.")] = None
     keep: Annotated[Literal["all", "committed"], Option(help="Which scores to store.")] = "all"
+    extend: Annotated[
+        bool, Option("--extend", help="Add a stored book's new loans to the latest such run.")
+    ] = False
 
 
 @app.command()

@@ -50,6 +50,11 @@ class Refit:
         order = np.random.RandomState(self.shuffle_seed).permutation(self.scored.stop)
         return order[train], order[test]
 
+    def n_scores_before(self, row: int) -> int:
+        """How many of the call's scores are for the rows of `scored` that precede `row`."""
+        n_gaps = 0 if self.scored_before is None else int(self.scored_before.searchsorted(row))
+        return row - self.scored.start - n_gaps
+
     def labels(self, y: Labels) -> Labels:
         """The labels of the training rows."""
         if self.relabelled is not None:

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from pamir_sql import checks
 from pamir_sql.models.frames import FRAMES
+from pamir_sql.spelling import option
 
 
 @dataclass(kw_only=True)
@@ -20,6 +21,7 @@ class Options:
     client: Any
     timeout: float | None
     resume: bool | str
+    extend: bool = False
     verbose: bool
 
     def __post_init__(self) -> None:
@@ -33,6 +35,11 @@ class Options:
         self.tags = checks.tags(self.tags)
         if not isinstance(self.resume, bool | str):
             raise ValueError(f"resume must be True, False or a run_id; got {self.resume!r}")
+        if checks.flag("extend", self.extend) and isinstance(self.resume, str):
+            raise ValueError(
+                f"{option('extend')} adds to a finished run, so it cannot go with an unfinished "
+                "one to resume: finish that first"
+            )
 
     def continuing(self, run: Mapping[str, Any]) -> Self:
         """These options, with the stored `run`'s in place of those that are at their default."""

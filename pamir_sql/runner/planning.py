@@ -1,23 +1,23 @@
 """From the `datasets` argument to each dataset's plan, before anything is fitted or written."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from pamir_sql.catalog import check_id, dataset_info, list_datasets, load_dataset
 from pamir_sql.datasets import Dataset
 from pamir_sql.datasets.fit_checks import check_fit
 from pamir_sql.errors import DatasetUnavailableError
-from pamir_sql.protocols.fits import LabelHistory
-from pamir_sql.protocols.refits import Plan
+from pamir_sql.protocols.refits import Plan, Refit
 from pamir_sql.protocols.splits import Splits
 from pamir_sql.protocols.stream import Stream
 from pamir_sql.spelling import option
 from pamir_sql.storage import records
 from pamir_sql.storage.batches import Record
 from pamir_sql.storage.call_records import Loans
+from pamir_sql.storage.membership import membership
+from pamir_sql.storage.store import Store
 
 BENCHMARK_MAX_N = 20_000
 MOST_SCORES = 2_000_000_000
@@ -25,14 +25,14 @@ MOST_SCORES = 2_000_000_000
 
 @dataclass(frozen=True)
 class Planned:
-    """`load` gives the features again when their turn comes, so that 19 tables are never held."""
+    """A dataset without its features, so that 19 tables are never held at once."""
 
     name: str
     fingerprint: str
     loans: Loans
     plan: Plan
     opening: list[Record]
-    load: Callable[[], Dataset]
+    stored_book: int | None
 
 
 @dataclass(frozen=True)
@@ -83,26 +83,34 @@ class Fleet:
     def longest_cut(self) -> int | None:
         return max(filter(None, map(self._cut, self.sources.values())), default=None)
 
-    def plan(self, protocol: Stream | Splits, keep: str) -> list[Planned | Unavailable]:
-        return [self._plan_one(*named, protocol, keep) for named in self.sources.items()]
+    def load(self, name: str) -> Dataset:
+        source = self.sources[name]
+        cut = self._cut(source)
+        if isinstance(source, str):
+            return load_dataset(source, cut)
+        return source.head(cut) if cut else source
+
+    def plan(
+        self, protocol: Stream | Splits, keep: str, store: Store
+    ) -> list[Planned | Unavailable]:
+        return [self._plan_one(name, protocol, keep, store) for name in self.sources]
 
     def _plan_one(
-        self, name: str, source: str | Dataset, protocol: Stream | Splits, keep: str
+        self, name: str, protocol: Stream | Splits, keep: str, store: Store
     ) -> Planned | Unavailable:
+        source = self.sources[name]
         cut = self._cut(source)
-        load = partial(_load, source, cut)
         try:
-            dataset = load()
+            dataset = self.load(name)
         except DatasetUnavailableError as error:
             return Unavailable(name, error, records.unavailable(name, cut, str(error)))
-        plan = protocol.plan(dataset, LabelHistory(dataset.y), keep)
+        with membership(store, dataset) as member:
+            plan = protocol.plan(dataset, member.history, keep)
         if isinstance(source, Dataset):
             check_fit(source, as_stream=isinstance(protocol, Stream))
-        opening = records.evaluation(dataset, cut, plan)
-        loans = Loans(
-            dataset.y, None if dataset.wall_time is None else dataset.wall_time.to_numpy()
-        )
-        return Planned(name, dataset.fingerprint, loans, plan, opening, load)
+        opening = records.evaluation(dataset, cut, plan, member.book)
+        loans = Loans.of(dataset, member.pos)
+        return Planned(name, dataset.fingerprint, loans, plan, opening, member.book)
 
     def _cut(self, source: str | Dataset) -> int | None:
         cut = self.max_n
@@ -115,11 +123,12 @@ class Fleet:
         return cut
 
 
-def refuse_too_many_scores(planned: list[Planned], keep: str) -> None:
+def refuse_too_many_scores(refits: Iterable[Refit], keep: str) -> None:
     n_scores = sum(
-        len(refit.scored) if keep == "all" else len(refit.judged) + len(refit.arrivals)
-        for entry in planned
-        for refit in entry.plan.refits
+        refit.n_scores_before(refit.scored.stop)
+        if keep == "all"
+        else len(refit.judged) + len(refit.arrivals)
+        for refit in refits
     )
     if n_scores > MOST_SCORES:
         raise ValueError(
@@ -137,9 +146,3 @@ def _is_collection(datasets: object) -> bool:
 
 def _is_benchmark(source: str | Dataset) -> bool:
     return source in list_datasets() if isinstance(source, str) else source.kind == "benchmark"
-
-
-def _load(source: str | Dataset, cut: int | None) -> Dataset:
-    if isinstance(source, str):
-        return load_dataset(source, cut)
-    return source.head(cut) if cut else source

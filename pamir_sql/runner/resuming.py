@@ -36,12 +36,15 @@ def repeat_a_refit(
     name, index = stored[-1]
     before = resume.stored_scores(store, unfinished.run_id, name, index)
     refit = planned[name].plan.refits[index]
-    # An earlier release could end a refit's training rows in the middle of a date.
-    refit = replace(refit, train=refit.train[: before["train_n"][0]], probe=False)
+    refit = replace(refit, probe=False)
+    if (n_extra := refit.train_n - before["train_n"][0]) > 0:
+        # An earlier release could end a refit's training rows in the middle of a date.
+        refit = replace(refit, train=refit.train[:-n_extra])
+    pos = planned[name].loans.pos_of(refit.positions()[1])
 
     def scores_of(call: Call) -> Scores:
-        scores = np.full(len(planned[name].loans.y), np.nan)
-        scores[refit.positions()[1]] = np.nan if call.scores is None else call.scores
+        scores = np.full(max(pos.max(), before["pos"].to_numpy().max()) + 1, np.nan)
+        scores[pos] = np.nan if call.scores is None else call.scores
         return np.take(scores, before["pos"].to_numpy())
 
     again = fit(name, refit)

@@ -2,27 +2,25 @@
 
 import logging
 import re
-from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from importlib import import_module
 from typing import Any
 
-from pamir_sql.errors import REFIT_NOTE, ModelError, PamirError, warn
+from pamir_sql.datasets import Dataset
+from pamir_sql.errors import ModelError, PamirError, warn
 from pamir_sql.models.fingerprint import fingerprinted
-from pamir_sql.models.forms import Model, as_model
-from pamir_sql.protocols.refits import Call, Refit
+from pamir_sql.models.forms import as_model
 from pamir_sql.protocols.splits import Splits
 from pamir_sql.protocols.stream import Stream
-from pamir_sql.runner import loop
-from pamir_sql.runner.job import Job
+from pamir_sql.runner.extending import extend
+from pamir_sql.runner.fitting import Fitter, noted
 from pamir_sql.runner.options import Options
-from pamir_sql.runner.placement import Placement, place
+from pamir_sql.runner.placement import place
 from pamir_sql.runner.planning import Fleet, Planned, Unavailable, refuse_too_many_scores
 from pamir_sql.runner.progress import Progress
 from pamir_sql.runner.resuming import repeat_a_refit
 from pamir_sql.spelling import option
-from pamir_sql.storage import records, resume
+from pamir_sql.storage import extension, records, resume
 from pamir_sql.storage.batches import Record
 from pamir_sql.storage.recorder import Recorder
 from pamir_sql.storage.store import Store
@@ -68,8 +66,21 @@ def run_protocol(
             tags=options.tags,
             versions=model.versions,
         )
-        entries = fleet.plan(protocol, options.keep)
-        return _Run(model, placement, options, store, entries).complete(header)
+        fitter = Fitter(model, placement, fleet.load)
+        if options.extend and isinstance(protocol, Stream):
+            with extension.claim_finished(store, header, _stored_books(fleet)) as finished:
+                if finished:
+                    extend(finished, protocol, fitter, options, store)
+                    return finished.run_id
+        entries = fleet.plan(protocol, options.keep, store)
+        return _Run(fitter, options, store, entries).complete(header)
+
+
+def _stored_books(fleet: Fleet) -> list[Dataset]:
+    for name, source in fleet.sources.items():
+        if isinstance(source, str) or source.id is None:
+            raise extension.not_a_stored_book(name)
+    return fleet.books
 
 
 def _given(settings: dict[str, Any]) -> dict[str, Any]:
@@ -79,18 +90,17 @@ def _given(settings: dict[str, Any]) -> dict[str, Any]:
 class _Run:
     def __init__(
         self,
-        model: Model,
-        placement: Placement,
+        fitter: Fitter,
         options: Options,
         store: Store,
         entries: list[Planned | Unavailable],
     ) -> None:
-        self._model, self._placement, self._options = model, placement, options
-        self._store = store
+        self._fitter, self._options, self._store = fitter, options, store
         self._entries = entries
         self._planned = {entry.name: entry for entry in entries if isinstance(entry, Planned)}
         self._warned: set[str] = set()
-        refuse_too_many_scores(list(self._planned.values()), options.keep)
+        self._refits = [refit for entry in self._planned.values() for refit in entry.plan.refits]
+        refuse_too_many_scores(self._refits, options.keep)
 
     def complete(self, header: records.RunHeader) -> str:
         unfinished = self._claim_unfinished(header)
@@ -104,13 +114,13 @@ class _Run:
             if unfinished:
                 is_named = isinstance(self._options.resume, str)
                 repeat_a_refit(
-                    self._store, unfinished, self._planned, self._fit_one, is_named=is_named
+                    self._store, unfinished, self._planned, self._fitter.fit_one, is_named=is_named
                 )
             self._start(recorder, opening)
             self._fit_what_is_missing(recorder, done)
             recorder.finish()
         except BaseException as error:
-            self._placement.workers.close()
+            self._fitter.placement.workers.close()
             recorder.interrupt()
             if recorder.is_resumable:
                 kept = f"repeat the call with {option('resume', True)} to continue run {run_id}"
@@ -123,11 +133,8 @@ class _Run:
 
     def _start(self, recorder: Recorder, opening: list[Record]) -> None:
         """A new file, new workers and the model's imports are most of a short run: overlap them."""
-        model, n_refits = self._model, sum(len(e.plan.refits) for e in self._planned.values())
         recorder.start(opening)
-        self._placement.workers.warm_up(model.library, n_refits, model.typical_seconds)
-        if self._placement.driver_fits:
-            import_module(model.library)
+        self._fitter.warm_up(len(self._refits))
         recorder.wait_until_started()
 
     def _claim_unfinished(self, header: records.RunHeader) -> resume.Unfinished | None:
@@ -135,7 +142,7 @@ class _Run:
         if not wanted:
             return None
         work = {
-            name: resume.Work(entry.fingerprint, len(entry.plan.refits))
+            name: resume.Work(entry.fingerprint, len(entry.plan.refits), entry.stored_book)
             for name, entry in self._planned.items()
         }
         run_id = None if wanted is True else wanted
@@ -157,41 +164,22 @@ class _Run:
 
         totals = {name: len(entry.plan.refits) for name, entry in self._planned.items()}
         progress = Progress(
-            totals, missing, shown=self._options.verbose, spare_cores=self._placement.spare_cores
+            totals,
+            missing,
+            shown=self._options.verbose,
+            spare_cores=self._fitter.placement.spare_cores,
         )
         with closing(progress):
-            for step in self._fit(missing):
+            for step in self._fitter.fit(missing):
                 failed = next((call for call in step.calls if call.error), None)
                 is_last = step.is_last or (failed is not None and self._options.on_error == "raise")
                 recorder.add(
                     step.dataset, self._planned[step.dataset].loans, step.calls, is_last=is_last
                 )
                 progress.advance(step.dataset, step.calls, is_last=is_last)
-                if failed and failed.exception is not None:
+                if failed:
                     message = f"refit {failed.refit.index} failed with {failed.error}"
-                    failed.exception.add_note(
-                        f"{REFIT_NOTE} {failed.refit.index} of {step.dataset}"
-                    )
-                    self._on_error(step.dataset, message, failed.exception)
-
-    def _fit_one(self, dataset: str, refit: Refit) -> Call:
-        [call] = [call for step in self._fit({dataset: [refit]}) for call in step.calls]
-        return call
-
-    def _fit(self, refits: dict[str, list[Refit]]) -> Iterator[loop.Progressed]:
-        def job(name: str) -> Job:
-            entry = self._planned[name]
-            dataset = entry.load()
-            learner = self._model.on(dataset.X, dataset.categories)
-            return Job(name, learner, entry.loans.y, self._model.is_pure)
-
-        return loop.run(
-            ((job(name), wanted) for name, wanted in refits.items()),
-            sum(map(len, refits.values())),
-            self._placement.workers,
-            driver_fits=self._placement.driver_fits,
-            typical_seconds=self._model.typical_seconds,
-        )
+                    self._on_error(step.dataset, message, noted(step.dataset, failed))
 
     def _on_error(self, dataset: str, message: str, exception: BaseException) -> None:
         if self._options.on_error == "raise":

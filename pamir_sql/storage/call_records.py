@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from pamir_sql.protocols.refits import Call, Labels
+from pamir_sql.datasets import Dataset
+from pamir_sql.protocols.refits import Call, Labels, Positions
 from pamir_sql.storage.batches import Record
 
 _REFIT_COLUMNS = {
@@ -29,16 +30,27 @@ _REFIT_COLUMNS = {
 
 @dataclass(frozen=True)
 class Loans:
-    """What a refit's record says of the rows of its dataset."""
+    """What a refit's record says of the rows of its dataset. A stored book has its own `pos`."""
 
     y: Labels
     wall_time: NDArray[np.datetime64] | None
+    pos: NDArray[np.int32] | None = None
+
+    @classmethod
+    def of(cls, dataset: Dataset, pos: NDArray[np.int32] | None) -> Self:
+        wall_time = None if dataset.wall_time is None else dataset.wall_time.to_numpy()
+        return cls(dataset.y, wall_time, pos)
+
+    def pos_of(self, rows: Positions) -> NDArray[np.integer]:
+        if self.pos is not None:
+            return self.pos[rows]
+        return np.arange(rows.start, rows.stop, dtype=np.int32) if isinstance(rows, slice) else rows
 
 
 def calls(dataset: str, loans: Loans, made: list[Call], keep: str) -> list[Record]:
     """The refits, their committed scores and, if they are kept, the superseded ones."""
     made = sorted(made, key=lambda call: call.refit.index)
-    stretches = [stretch for call in made for stretch in _stretches(call)]
+    stretches = [stretch for call in made for stretch in _stretches(call, loans)]
     committed = [stretch for stretch in stretches if stretch.is_committed]
     superseded = [stretch for stretch in stretches if not stretch.is_committed]
     tables = {"refits": pl.DataFrame([_refit(call, loans) for call in made], _REFIT_COLUMNS)}
@@ -63,11 +75,13 @@ def _refit(call: Call, loans: Loans) -> dict[str, Any]:
     }
     if refit.shuffle_seed is None:
         train, _ = refit.positions()
+        trained = loans.pos_of(train)
+        first_arrival = refit.arrivals.start
         row |= {
-            "train_start": refit.train.start,
-            "train_stop": refit.train.stop,
+            "train_start": trained.min(),
+            "train_stop": trained.max() + 1,
             "train_until": None if loans.wall_time is None else loans.wall_time[train].max().item(),
-            "first_arrival": refit.arrivals.start,
+            "first_arrival": first_arrival if loans.pos is None else loans.pos[first_arrival],
         }
     return row
 
@@ -88,16 +102,15 @@ class _Stretch:
         return self.counts or self.on_arrival
 
 
-def _stretches(call: Call) -> Iterator[_Stretch]:
+def _stretches(call: Call, loans: Loans) -> Iterator[_Stretch]:
     if call.scores is None:
         return
     refit = call.refit
-    _, test = refit.positions()
-    pos = np.arange(test.start, test.stop, dtype=np.int32) if isinstance(test, slice) else test
+    pos = loans.pos_of(refit.positions()[1])
     spans = [span for span in (refit.scored, refit.judged, refit.arrivals) if span]
     edges = sorted({edge for span in spans for edge in (span.start, span.stop)})
     for start, stop in pairwise(edges):
-        part = slice(start - refit.scored.start, stop - refit.scored.start)
+        part = slice(refit.n_scores_before(start), refit.n_scores_before(stop))
         yield _Stretch(
             refit=np.int32(refit.index),
             train_n=np.int32(refit.train_n),

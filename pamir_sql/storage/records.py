@@ -13,6 +13,7 @@ from typing import Any
 import polars as pl
 
 from pamir_sql.datasets import Dataset
+from pamir_sql.protocols import extension
 from pamir_sql.protocols.refits import Plan
 from pamir_sql.storage import book_records, schema
 from pamir_sql.storage.batches import Record
@@ -67,7 +68,9 @@ def result(dataset: str) -> Record:
     return Record("result", {"dataset": dataset})
 
 
-def evaluation(dataset: Dataset, max_n: int | None, plan: Plan) -> list[Record]:
+def evaluation(
+    dataset: Dataset, max_n: int | None, plan: Plan, stored_book: int | None = None
+) -> list[Record]:
     facts: dict[str, Any] = {
         "dataset": dataset.name,
         "kind": dataset.kind,
@@ -79,6 +82,10 @@ def evaluation(dataset: Dataset, max_n: int | None, plan: Plan) -> list[Record]:
     }
     if plan.refits:
         facts |= {"features": dataset.X.columns, "trusted": list(dataset.trusted)}
+    if stored_book is not None:
+        sample = extension.first_sample(plan.refits)
+        facts["sample_digest"] = sample and extension.digest(dataset, sample)
+        return [Record("evaluation_on_book", {"book": stored_book}, one_row(facts))]
     key = {"loans_key": dataset.loans_key}
     return [*book_records.book(dataset), Record("evaluation", key, one_row(facts))]
 

@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -42,6 +43,7 @@ class Work:
 
     fingerprint: str
     n_refits: int
+    stored_book: int | None
 
 
 def stored_run(store: Store, run_id: str) -> dict[str, Any]:
@@ -86,6 +88,21 @@ def stored_scores(store: Store, run_id: str, dataset: str, refit: int) -> pl.Dat
         return engine.frame(connection, engine.statement("history/refit_scores"), key)
 
 
+def difference(run: Mapping[str, Any], header: RunHeader) -> str | None:
+    """The first way in which a stored run is not the one that `header` describes."""
+    if run["model_fingerprint"] != header.model_fingerprint:
+        return "had other model code or parameters"
+    wanted = {name: getattr(header, name) for name in _MUST_MATCH} | dict(header.settings)
+    for name, value in wanted.items():
+        if run[name] != value:
+            return f"had {name} {_shown(run[name])}, not {_shown(value)}"
+    return None
+
+
+def _shown(value: object) -> str:
+    return str(value) if isinstance(value, date) else repr(value)
+
+
 def _obstacle(
     run: dict[str, Any], header: RunHeader, work: Mapping[str, Work], *, is_named: bool
 ) -> str | None:
@@ -95,13 +112,11 @@ def _obstacle(
     if run["format"] < schema.current().version:
         if not is_named:
             return f"is from an earlier release: to go on, pass {option('resume', run['run_id'])}"
-    elif run["model_fingerprint"] != header.model_fingerprint:
-        return "had other model code or parameters"
-    wanted = {name: getattr(header, name) for name in _MUST_MATCH} | dict(header.settings)
-    for name, value in wanted.items():
-        if run[name] != value:
-            return f"had {name} {run[name]!r}, not {value!r}"
+        header = replace(header, model_fingerprint=run["model_fingerprint"])
+    if found := difference(run, header):
+        return found
     for book in run["books"] or ():
-        if work.get(book["dataset"]) != Work(book["fingerprint"], book["n_refits"]):
+        had = Work(book["fingerprint"], book["n_refits"], book["stored_book"])
+        if work.get(book["dataset"]) != had:
             return f"had other data in {book['dataset']}"
     return None

@@ -146,6 +146,8 @@ create table _evaluations (
     fingerprint varchar,
     features varchar[],
     trusted varchar[],
+    -- On a stored book, a hash of the rows of the call that is repeated before the run is extended.
+    sample_digest varchar,
     max_n bigint,
     lag_effective bigint,
     n_resolved bigint,

@@ -2,14 +2,17 @@ import math
 import signal
 import threading
 import time
+from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 from processes import wait_until
 from support import book, predict
 
 from pamir_sql import PamirError, evaluate, evaluate_iid
+from pamir_sql.durations import Duration
 from pamir_sql.errors import DatasetUnavailableError
 from pamir_sql.runner import planning
 from pamir_sql.storage import call_records, recorder
@@ -88,6 +91,19 @@ def test_a_changed_call_does_not_continue_the_run(warehouse, caplog, change, rea
     assert evaluate(**call, resume=True)["run_id"][0] != run_id
     assert reason in caplog.text
     assert warehouse.run(run_id)["status"] == "interrupted"
+
+
+def test_a_calendar_run_resumes_by_its_id_with_its_own_settings(warehouse):
+    days = pl.Series(np.datetime64("2020-01-01", "us") + np.arange(400) * np.timedelta64(1, "D"))
+    loans = replace(BOOKS[0], time=days, horizon=Duration(months=1))
+    options = {"refit_every": "14d", "train_window": "6mo", "start": "2020-07-15"}
+    calls = []
+    model = interruptible(calls, 5)
+    run_id = cut_run(warehouse, model, books=loans, **options)
+    resumed = evaluate(model, loans, warehouse=warehouse, resume=run_id)
+    assert len(calls) == resumed["n_calls"].item() + 2
+    unbroken = evaluate(predict, loans, warehouse=warehouse, name="model", **options)
+    assert_frame_equal(resumed.drop("run_id"), unbroken.drop("run_id"))
 
 
 def test_a_change_in_what_the_model_imports_is_caught_by_its_scores(warehouse, monkeypatch):

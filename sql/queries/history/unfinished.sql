@@ -1,8 +1,12 @@
 -- The runs that a resume may mean, latest first, with the data that each had loaded.
 select
     r.*, own.format,
-    list(struct_pack(e.dataset, e.fingerprint, e.n_refits)) filter (where e.book is not null)
-        as books
+    list(
+        struct_pack(
+            e.dataset, e.fingerprint, e.n_refits,
+            stored_book := case when e.known_from is not null then e.book end
+        )
+    ) filter (where e.book is not null) as books
 from runs as r
 inner join _runs as own on r.run_id = own.run_id
 left join _evaluations as e on r.run_id = e.run_id

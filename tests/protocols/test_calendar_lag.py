@@ -1,4 +1,3 @@
-import calendar
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -7,29 +6,12 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from protocols.walk_forward import daily, dated, later
 from support import book, predict, reportable_auc
 
-from pamir_sql import Dataset, evaluate, evaluate_iid_one, evaluate_one
-from pamir_sql.durations import Duration
+from pamir_sql import evaluate, evaluate_iid_one, evaluate_one
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* has no AUC")
-
-
-def dated(times, horizon, seed=0):
-    plain = book(len(times), seed=seed)
-    window = horizon and Duration.parse(horizon, "horizon")
-    return Dataset("dated", plain.X, plain.y, pl.Series("time", times), horizon=window)
-
-
-def daily(n=500, horizon="30d"):
-    return dated([datetime(2020, 1, 1) + timedelta(days=day) for day in range(n)], horizon)
-
-
-def later(time, lag):
-    if lag.endswith("d"):
-        return time + timedelta(days=int(lag[:-1]))
-    year, month = divmod(time.year * 12 + time.month - 1 + int(lag[:-2]), 12)
-    return time.replace(year, month + 1, min(time.day, calendar.monthrange(year, month + 1)[1]))
 
 
 def naive_calendar(times, y, lag, k_refit, min_defaults):

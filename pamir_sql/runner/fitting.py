@@ -1,0 +1,52 @@
+"""Calling a model for the refits of several datasets, wherever it has been placed."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from importlib import import_module
+
+from pamir_sql.datasets import Dataset
+from pamir_sql.errors import REFIT_NOTE
+from pamir_sql.models.forms import Model
+from pamir_sql.protocols.refits import Call, Refit
+from pamir_sql.runner import loop
+from pamir_sql.runner.job import Job
+from pamir_sql.runner.placement import Placement
+
+
+@dataclass(frozen=True)
+class Fitter:
+    """`load` gives the dataset of a name, when its turn comes."""
+
+    model: Model
+    placement: Placement
+    load: Callable[[str], Dataset]
+
+    def warm_up(self, n_refits: int) -> None:
+        self.placement.workers.warm_up(self.model.library, n_refits, self.model.typical_seconds)
+        if self.placement.driver_fits:
+            import_module(self.model.library)
+
+    def fit(self, refits: Mapping[str, list[Refit]]) -> Iterator[loop.Progressed]:
+        return loop.run(
+            ((self._job(name), wanted) for name, wanted in refits.items()),
+            sum(map(len, refits.values())),
+            self.placement.workers,
+            driver_fits=self.placement.driver_fits,
+            typical_seconds=self.model.typical_seconds,
+        )
+
+    def fit_one(self, dataset: str, refit: Refit) -> Call:
+        [call] = [call for step in self.fit({dataset: [refit]}) for call in step.calls]
+        return call
+
+    def _job(self, name: str) -> Job:
+        dataset = self.load(name)
+        learner = self.model.on(dataset.X, dataset.categories)
+        return Job(name, learner, dataset.y, self.model.is_pure)
+
+
+def noted(dataset: str, failed: Call) -> BaseException:
+    """The exception of a call, with a note that says which it was."""
+    assert failed.exception is not None
+    failed.exception.add_note(f"{REFIT_NOTE} {failed.refit.index} of {dataset}")
+    return failed.exception
