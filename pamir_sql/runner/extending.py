@@ -87,7 +87,7 @@ def _sample(planner: Extension, scores: pl.DataFrame, rows: pl.DataFrame) -> _Sa
     first = scores.filter("is_original").filter(pl.col("refit") == pl.col("refit").min())
     chosen = first.join(rows, on="pos").sort("row").head(SAMPLE_SIZE)
     refit = planner.repeated(first["refit"][0], chosen["row"].to_numpy().astype(np.intp))
-    return refit and _Sample(refit, chosen["score"].to_numpy())
+    return _Sample(refit, chosen["score"].to_numpy()) if refit else None
 
 
 def _refuse_another_model(run: extension.Finished, work: _ToDo, fitter: Fitter) -> None:

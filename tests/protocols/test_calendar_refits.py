@@ -163,5 +163,6 @@ def test_workers_and_dask_store_the_same_scores(memory):
     here = scores()
     assert here["refit"].n_unique() > 5
     assert_frame_equal(scores(n_jobs=2), here)
-    with Client(processes=False, n_workers=2, dashboard_address=None, host="127.0.0.1") as client:
+    loopback = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with Client(processes=False, n_workers=2, set_as_default=False, **loopback) as client:
         assert_frame_equal(scores(client=client), here)
