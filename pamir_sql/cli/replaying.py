@@ -1,8 +1,8 @@
-"""The commands that answer for other settings from one run."""
+"""The commands that answer from stored scores, and call no model."""
 
 from typing import Annotated, Any
 
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
 import pamir_sql
 from pamir_sql.cli import output
@@ -11,12 +11,14 @@ from pamir_sql.cli.options import (
     Format,
     Run,
     SelectionOptions,
+    Tags,
     WarehousePath,
+    as_tags,
     listed,
     number_or_text,
     with_groups,
 )
-from pamir_sql.cli.results import name_synthetic, show_figures
+from pamir_sql.cli.results import name_synthetic, show_figures, show_results
 
 app = Typer()
 
@@ -81,6 +83,30 @@ def decay(
     figures = history.decay(run, matrix=matrix, window=window, alpha=alpha, **selection.keywords())
     show_figures(figures, format, hidden=["mode"])
     name_synthetic(history.results(run))
+
+
+@app.command()
+def blend(
+    runs: Annotated[
+        list[str], Argument(metavar="RUN[=WEIGHT]...", help="Two or more; a weight defaults to 1.")
+    ],
+    *,
+    name: Annotated[str, Option(help="The blend's name in the warehouse.")],
+    tags: Tags = None,
+    warehouse: WarehousePath = None,
+    format: Format = "table",
+) -> None:
+    """Store the weighted mean of runs' probabilities as a run."""
+    weights = dict(map(_weighted, runs))
+    if len(weights) < len(runs):
+        raise ValueError("a blend takes each run once, and one was named twice")
+    results = pamir_sql.Warehouse(warehouse).blend(weights, name=name, tags=as_tags(tags))
+    show_results(results, format)
+
+
+def _weighted(argument: str) -> tuple[str, Any]:
+    run, equals, weight = argument.rpartition("=")
+    return (run, number_or_text(weight)) if equals else (argument, 1)
 
 
 def _numbers_or_text(values: list[str] | None) -> Any:

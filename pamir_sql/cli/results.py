@@ -84,6 +84,10 @@ def show_leaderboard(board: "pl.DataFrame", format: str) -> None:
         # These two say something only of a run that has no rank.
         quiet = ("coverage", "status") if cohort["auc"].count() == len(cohort) else ()
         show(cohort, format, [name for name in _LEADERBOARD_COLUMNS if name not in quiet], heading)
+        if cohort["differing_params"].count():
+            print()
+            told_apart = cohort.drop_nulls("differing_params")
+            show(told_apart, format, ["rank", "model", "differing_params"])
 
 
 def _about_the_mean(results: "pl.DataFrame") -> str:

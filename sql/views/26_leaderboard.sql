@@ -45,6 +45,31 @@ entries as (
     inner join _settings as s on r.run_id = s.run_id
     inner join data as d on r.run_id = d.run_id
     inner join _fleet_by(members) as f on r.run_id = f.key
+),
+
+parameters as (
+    select
+        run_id, cohort, model,
+        count(*) over (partition by cohort, model) as n_namesakes,
+        unnest(map_keys(params::map (varchar, varchar))) as name,
+        coalesce(unnest(map_values(params::map (varchar, varchar))), 'None') as value
+    from entries
+),
+
+-- A parameter that only another kind of model lacks is no difference, or all would be listed. One
+-- that a run of the same name lacks is.
+telling as (
+    select * from parameters
+    window by_name as (partition by cohort, name)
+    qualify
+        min(value) over by_name != max(value) over by_name
+        or count(*) over (partition by cohort, name, model) < n_namesakes
+),
+
+differences as (
+    select run_id, string_agg(name || '=' || value, ', ' order by name) as differing_params
+    from telling
+    group by run_id
 )
 
 select
@@ -52,5 +77,7 @@ select
         when auc is not null and not is_repeated
             then rank() over (partition by cohort, is_repeated order by auc desc nulls last)
     end as rank,
-    *
-from entries;
+    e.*,
+    d.differing_params
+from entries as e
+left join differences as d on e.run_id = d.run_id;

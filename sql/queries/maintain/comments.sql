@@ -57,6 +57,7 @@ with about (relation, name, meaning) as (
     (null, 'book', 'The name of the book.'),
     (null, 'book_id', 'The number of the book. With pos, it leads to a row of loans.'),
     (null, 'default_time', 'When the loan defaulted, even if that was after its horizon.'),
+    (null, 'differing_params', 'The parameters that tell the run from others of its cohort.'),
     (null, 'exposure', 'The amount lent.'),
     (null, 'feature', 'The name of the column.'),
     (null, 'first_as_of', 'The day of the first export.'),
