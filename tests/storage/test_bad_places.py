@@ -8,9 +8,9 @@ import pytest
 from polars.testing import assert_frame_equal
 from processes import python
 from storage.warehouses import files_under, run
-from support import book
+from support import book, predict
 
-from pamir_sql import PamirError, Warehouse
+from pamir_sql import PamirError, Warehouse, evaluate
 
 
 def database(module, statement):
@@ -52,7 +52,7 @@ BIG_RUN = """
 import resource, sys
 from pamir_sql import evaluate
 from pamir_sql.storage import recorder
-from support import book
+from support import book, predict
 
 recorder._SCORES_WORTH_A_WRITE = recorder._SCORES_THAT_PAUSE_THE_RUN = 300_000
 resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[2]),) * 2)
