@@ -9,18 +9,20 @@ coalesce(known_from <= day, true) and coalesce(known_until > day, true);
 -- Each book as it stood on `day`, or now. Between two loads the clock stands at the earlier one.
 -- Before the first, that load's loans are taken and their own dates decide.
 create or replace macro _books_on(day) as table
-    with loads_by_then as (
-        select
-            book,
-            coalesce(max(as_of) filter (where as_of <= day or day is null), min(as_of)) as known_on,
-            coalesce(max(clock) filter (where as_of <= day or day is null), min(clock)) as clock
-        from _loads
+    with dated_loads as (
+        select *, greatest(day, min(as_of) over (partition by book)) as last_day from _loads
+    ),
+
+    loads_by_then as (
+        select book, max(as_of) as known_on, max(clock) as clock, max(n_loans) as n_known
+        from dated_loads
+        where day is null or as_of is null or as_of <= last_day
         group by book
     )
 
     select
         b.book, b.horizon as own_horizon, b.has_default_times, b.has_exposure, b.has_loss,
-        b.attributes, l.known_on,
+        b.attributes, l.known_on, l.n_known,
         b.options is not null as is_stored,
         l.clock is not null as is_dated,
         coalesce(l.known_on, l.clock::date) as book_as_of,
@@ -47,7 +49,7 @@ create or replace macro _on_the_clock(subjects, period, as_of, horizon, weighted
 
 -- Takes those rows. Gives each with each loan of its book. `y` is null until the label is final.
 -- A loan is `resolved` once the run may know its label, and `is_judged` if it is also selected.
-create or replace macro _loans_of(clocked) as table
+create or replace macro _labelled(clocked) as table
     with labelled_loans as (
         select
             s.*, l.pos, l.id, l.time, l.default_time, l.exposure,
@@ -62,9 +64,7 @@ create or replace macro _loans_of(clocked) as table
             and coalesce(l.time <= s.period_end, true) as is_selected
         from _loans as l
         inner join query_table(clocked) as s on l.book = s.book
-        where
-            _is_known(l.known_from, l.known_until, s.known_on)
-            and coalesce(l.time <= s.made_by, true)
+        where _is_known(l.known_from, l.known_until, s.known_on)
     )
 
     select
@@ -74,6 +74,11 @@ create or replace macro _loans_of(clocked) as table
         case when is_weighted then exposure else 1 end as weight,
         case when y = 1 then recorded_loss when y = 0 and has_loss then 0 end as loss
     from labelled_loans;
+
+-- The same, without the loans that were made after `as_of`.
+create or replace macro _loans_of(clocked) as table
+    select * from _labelled(clocked)
+    where coalesce(time <= made_by, true);
 
 -- A score that was added after a later load was not known before it. A run that is itself later
 -- is judged, as a backtest, on the scores that it began with.

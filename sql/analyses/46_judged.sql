@@ -1,9 +1,10 @@
 -- The second half of the judge: a selection, and the scores that count under it.
 --
 -- An analysis takes three steps. `_judged_sets` turns runs and a selection into sets of loans, each
--- with a `key`. `_judged_rows` gives their rows, which a formula reduces to figures for each key.
--- `_headed` puts the names back on those figures. A refusal must read a materialized step, so that
--- no other run can set it off: that is why each analysis materializes its sets.
+-- with a `key`. `_judged_rows` or `_judged_labels` gives their rows, which a formula reduces to
+-- figures for each key. `_headed` puts the names back on those figures. A refusal must read a
+-- materialized step, so that no other run can set it off: that is why each analysis materializes
+-- its sets.
 
 -- Takes what `_on_the_clock` takes, with dataset and a unique `place`. Gives one row for each of
 -- them and each segment. The row of the segment null also stands for the whole: its `key` is the
@@ -132,6 +133,28 @@ create or replace macro _judged_rows(sets, "by") as table
     whole_scores as (select * from _with_loans('counting_scores', 'score_wholes'))
 
     select * from _in_segments(sets, 'whole_scores', "by");
+
+-- Those of these rows that are judged, with no more of the loan than `y` and `weight`. Most loans
+-- are judged, repaid and weigh 1, so only the others need be joined, in a third of the time.
+create or replace macro _judged_labels(sets, "by") as table
+    with label_wholes as (
+        select * from query_table(sets)
+        where segment is null
+    ),
+
+    unusual_loans as (
+        select whole_key, pos, is_judged, y, weight from _labelled('label_wholes')
+        where not (is_judged and y = 0 and weight = 1)
+    ),
+
+    whole_labels as (
+        select c.*, coalesce(l.y, 0)::tinyint as y, coalesce(l.weight, 1) as weight
+        from _counting_scores('label_wholes') as c
+        left join unusual_loans as l on _slot(c.whole_key, c.pos) = _slot(l.whole_key, l.pos)
+        where coalesce(l.is_judged, c.pos < c.n_known)
+    )
+
+    select * from _in_segments(sets, 'whole_labels', "by");
 
 -- Takes sets. Gives key and coverage, the share of the judged loans that have a score, for the
 -- imports that may leave some out.

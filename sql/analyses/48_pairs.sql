@@ -68,18 +68,26 @@ create or replace macro _paired_sets(pairs, "by", period, as_of, horizon, weight
         a.may_be_pd and b.may_be_pd as are_both_pds
     from pairing_sides;
 
--- Takes paired sets. Gives the rows that are judged on both sides, with score_a and score_b.
-create or replace macro _paired_rows(paired, "by") as table
+-- Takes paired sets, and their judged rows. Gives those that `b` has scored too, with score_a and
+-- score_b.
+create or replace macro _with_other_score(paired, judged) as table
     with other_wholes as (
         select b.* from query_table(paired)
         where segment is null
     )
 
     select l.* exclude (score), l.score as score_a, r.score as score_b
-    from _judged_rows(paired, "by") as l
+    from query_table(judged) as l
     inner join _counting_scores('other_wholes') as r
-        on _slot(l.whole_key, l.pos) = _slot(r.whole_key, r.pos)
-    where l.is_judged;
+        on _slot(l.whole_key, l.pos) = _slot(r.whole_key, r.pos);
+
+create or replace macro _paired_rows(paired, "by") as table
+    with own_rows as (
+        select * from _judged_rows(paired, "by")
+        where is_judged
+    )
+
+    select * from _with_other_score(paired, 'own_rows');
 
 -- As `_headed`, for paired sets.
 create or replace macro _headed_pair(paired, figures, "by") as table

@@ -7,8 +7,7 @@ create or replace macro gains_runs(
     ),
 
     gained_scores as materialized (
-        select key, y, score, weight from _judged_rows('gained_sets', "by")
-        where is_judged
+        select key, y, score, weight from _judged_labels('gained_sets', "by")
     ),
 
     gained_bins as (

@@ -32,8 +32,7 @@ create or replace macro validate_runs(
     ),
 
     validated_scores as materialized (
-        select key, y, score, weight from _judged_rows('validated_modes', "by")
-        where is_judged
+        select key, y, score, weight from _judged_labels('validated_modes', "by")
     ),
 
     validated_keys as materialized (

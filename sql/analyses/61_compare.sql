@@ -4,13 +4,15 @@ case when side['mode'] = 'arrival' then auc when side['is_unselected'] then side
 
 -- Takes paired sets. Gives the comparison of each.
 create or replace macro _compare_sets(paired, alpha, "by", weighted) as table
+    with compared_labels as (select * from _judged_labels(paired, "by")),
+
     -- The bet needs each outcome before the next forecast, or loans that are independent. A real
     -- book with dates has neither: its outcomes come late, and share the same good and bad months.
-    with compared_rows as materialized (
+    compared_rows as materialized (
         select
             key, pos, y, score_a, score_b, weight,
             are_both_pds and not (kind = 'own' and is_dated) as may_bet
-        from _paired_rows(paired, "by")
+        from _with_other_score(paired, 'compared_labels')
     ),
 
     compared_figures as (

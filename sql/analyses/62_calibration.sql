@@ -8,8 +8,7 @@ create or replace macro calibration_runs(
 
     calibrated_scores as (
         select key, whole_key, book, pos, y, score, weight, score_kind
-        from _judged_rows('calibrated_sets', "by")
-        where is_judged
+        from _judged_labels('calibrated_sets', "by")
     ),
 
     -- Each imported letter grade is its own bin.

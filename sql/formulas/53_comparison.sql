@@ -96,14 +96,12 @@ create or replace macro _paired_by(source, weighted) as table
     ),
 
     paired_bets as (
-        select k.id as key, r.pos, r.y, r.score_a, r.score_b
-        from query_table(source) as r
-        inner join paired_totals as k on r.key is not distinct from k.key
-        where r.may_bet
+        select key, pos, y, score_a, score_b from query_table(source)
+        where may_bet
     ),
 
     paired_evidence as (
-        select key as id, count(*) as n, sum(gain_a) as log_e_a, sum(gain_b) as log_e_b
+        select key, count(*) as n, sum(gain_a) as log_e_a, sum(gain_b) as log_e_b
         from brier_bets('paired_bets')
         group by key
     )
@@ -126,7 +124,8 @@ create or replace macro _paired_by(source, weighted) as table
     from paired_totals as k
     left join paired_sums as d on k.id = d.id and d.y = 1
     left join paired_sums as r on k.id = r.id and r.y = 0
-    left join paired_evidence as e on k.id = e.id and k.n_defaults + k.n_repaid = e.n;
+    left join paired_evidence as e
+        on k.key is not distinct from e.key and k.n_defaults + k.n_repaid = e.n;
 
 -- Takes auc_diff, its se, and the family of tests that each belongs to. Gives all but the family,
 -- and ci_low, ci_high, p_value, p_holm and verdict, which are null where there is no se.
