@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from pamir_sql import engine
@@ -96,9 +97,8 @@ class Load:
             if offered is None or not offered.count():
                 continue
             kind = "number" if offered.dtype.is_numeric() else "text"
-            stored = self._read(f"{kind}s", attribute=place)
-            recorded = pos.to_frame().join(stored, on="pos", how="left", maintain_order="left")
-            revision = revise(export.loans["id"], recorded[kind], offered, overrule=self.restate)
+            recorded = _at(pos, *self._read(f"{kind}s", attribute=place))
+            revision = revise(export.loans["id"], recorded, offered, overrule=self.restate)
             self._count_differences(name, revision)
             rows = pl.DataFrame({"pos": pos, kind: revision.values}).filter(revision.is_changed)
             self._append("revise_attribute", rows, attribute=place, restate=self.restate)
@@ -155,3 +155,11 @@ class Load:
         if rows.height:
             self.connection.register("incoming", rows.sort("pos").to_arrow())
             engine.script(self.connection, f"books/{script}", self._params | params)
+
+
+def _at(wanted: pl.Series, pos: pl.Series, values: pl.Series) -> pl.Series:
+    """The value at each `wanted` position, or null. A join would take most of a load's time."""
+    none = len(values)
+    row_of = np.full(max(wanted.to_numpy().max(), pos.to_numpy().max(initial=0)) + 1, none, "u4")
+    row_of[pos.to_numpy()] = np.arange(none)
+    return values.extend_constant(None, 1).rechunk().gather(row_of[wanted.to_numpy()])
