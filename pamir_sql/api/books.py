@@ -1,6 +1,7 @@
 """The books that a warehouse keeps from month to month."""
 
 from contextlib import ExitStack
+from datetime import date
 from typing import Any
 
 import polars as pl
@@ -16,8 +17,7 @@ from pamir_sql.durations import as_day
 from pamir_sql.errors import WarehouseError, warn
 from pamir_sql.names import listing, suggestion
 from pamir_sql.spelling import option
-from pamir_sql.storage import stored_books
-from pamir_sql.storage.loads import Load
+from pamir_sql.storage import loads, stored_books
 from pamir_sql.storage.stored_books import StoredBook
 
 
@@ -57,25 +57,23 @@ class Books(History):
         if outcomes_complete is not None:
             outcomes_complete = checks.flag("outcomes_complete", outcomes_complete)
 
-        # The file is read while the warehouse is free, so another load may come first.
+        # The file is read while the warehouse is free, and anew if another load comes first.
         while True:
             stored = stored_books.look_up(self.store, name)
-            if stored and day < stored.as_of:
-                raise ValueError(
-                    f"{name} has been loaded as of {stored.as_of}, and {day} is before that. "
-                    "Load exports in the order of their days."
-                )
-            if not stored and outcomes_complete is False:
-                raise ValueError("a book's first export must hold all defaults up to its day")
-            export = read_export(
-                source, ExportForm(**stored.options if stored else {}), options, day
-            )
+            _refuse_untimely(stored, day, outcomes_complete)
+            earlier = ExportForm(**stored.options) if stored else ExportForm()
+            export = read_export(source, earlier, options, day)
             with self.store.writing() as connection:
                 if stored_books.find(connection, name) == stored:
-                    load = Load(connection, name, export, restate, outcomes_complete)
-                    counts = load.apply()
+                    counts, notes = loads.take_in(
+                        connection,
+                        name,
+                        export,
+                        restate=bool(restate),
+                        outcomes_complete=outcomes_complete,
+                    )
                     break
-        for note in (*export.notes, *load.notes):
+        for note in notes:
             warn(note)
         return counts
 
@@ -106,6 +104,16 @@ class Books(History):
                     engine.script(connection, "maintain/delete", {"run_id": run_id})
                 engine.script(connection, "books/delete", {"book": stored.book})
                 engine.script(connection, "maintain/forget_loans", {})
+
+
+def _refuse_untimely(stored: StoredBook | None, day: date, outcomes_complete: bool | None) -> None:
+    if stored and day < stored.as_of:
+        raise ValueError(
+            f"{stored.name} has been loaded as of {stored.as_of}, and {day} is before that. "
+            "Load exports in the order of their days."
+        )
+    if not stored and outcomes_complete is False:
+        raise ValueError("a book's first export must hold all of its defaults up to its day")
 
 
 def _existing(connection: engine.Connection, name: str) -> StoredBook:

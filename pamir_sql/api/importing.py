@@ -1,6 +1,5 @@
 """Scores made elsewhere, stored as a run."""
 
-import os
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -13,6 +12,7 @@ from pamir_sql.api.history import History
 from pamir_sql.api.selection import Day
 from pamir_sql.datasets import Dataset
 from pamir_sql.datasets.export_form import ExportForm
+from pamir_sql.datasets.export_tables import options_for
 from pamir_sql.datasets.score_checks import refuse_backwards, refuse_loans, refuse_unripe
 from pamir_sql.datasets.score_files import (
     OPTIONS,
@@ -135,9 +135,7 @@ class Importing(History):
 
 def _offered(source: Any, form: ScoreForm, book: StoredBook) -> tuple[pl.DataFrame, ScoreForm, str]:
     """The ids and the scores as they are stored, the form with their grades, and their kind."""
-    options = form.file_options | {"id": form.id}
-    if not isinstance(source, str | os.PathLike):
-        options.pop("columns", None)
+    options = options_for(source, form.file_options) | {"id": form.id}
     ids, scores = scores_by_id(source, options, score=_score_name(form), grades=form.grades)
     if form.kind is None and not scores.grades:
         raise ValueError(

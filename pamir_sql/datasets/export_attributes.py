@@ -1,30 +1,47 @@
-"""An export's attribute, of the kind that it has in the book."""
+"""An export's attributes, each of the kind that it has in the book."""
 
 from dataclasses import replace
 
 import polars as pl
 
 from pamir_sql.datasets.attributes import as_attributes, read_numbers
-from pamir_sql.tables.cells import as_text, typed_columns, with_nulls
+from pamir_sql.datasets.export_form import ExportForm, Kind, among
+from pamir_sql.tables.cells import as_text, typed_columns
 from pamir_sql.tables.table import Table
 
 
-def read_attribute(table: Table, name: str, *, is_number: bool | None) -> pl.Series:
-    """The column as Float64 or text. While it is of no kind yet, it is typed as in any book."""
-    if is_number:
+def read_attributes(
+    table: Table, form: ExportForm, earlier: ExportForm
+) -> tuple[dict[str, pl.Series], ExportForm]:
+    """Those that the table has, as Float64 or text, and the form with the kinds that they show."""
+    kinds = {
+        # An attribute is spelt as in the first export that had it.
+        name if name in earlier.attributes else table.resolve(name): kind
+        for name, kind in form.attributes.items()
+    }
+    values = {name: _read(table, name, kinds[name]) for name in among(kinds, table.names)}
+    kinds |= {name: kinds[name] or _kind(column) for name, column in values.items()}
+    return values, replace(form, attributes=kinds)
+
+
+def _read(table: Table, name: str, kind: Kind | None) -> pl.Series:
+    if kind == "number":
         return read_numbers(table, name)
     name = table.resolve(name)
-    cells, untyped = table.columns[name], table.untyped
+    cells = table.columns[name]
     # A month's few codes may all look like numbers, although the book's others do not.
-    if is_number is False and not _are_flags(cells, table):
-        untyped = frozenset()
-        if cells.dtype.is_numeric():
-            cells = as_text(with_nulls(cells, table))
+    untyped = frozenset() if kind == "text" else table.untyped
     alone = replace(table, columns={name: cells}, untyped=untyped)
-    return as_attributes(table, typed_columns(alone, [name])).to_series()
+    values = as_attributes(table, typed_columns(alone, [name])).to_series()
+    if kind is None or not values.dtype.is_numeric():
+        return values
+    text = as_text(values)
+    return text.replace({"0": "false", "1": "true"}) if kind == "flag" else text
 
 
-def _are_flags(cells: pl.Series, table: Table) -> bool:
-    """Whether it starts like a file's flags, which are stored in lower case however spelt."""
-    words = table.tidy(cells.drop_nulls().head(100)).drop_nulls().str.to_lowercase()
-    return cells.dtype == pl.String and words.is_in(["true", "false"]).any()
+def _kind(values: pl.Series) -> Kind | None:
+    if not values.count():
+        return None
+    if values.dtype.is_numeric():
+        return "number"
+    return "flag" if values.is_in(["true", "false"]).all() else "text"

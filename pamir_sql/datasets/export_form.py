@@ -1,8 +1,8 @@
 """What a stored book remembers of its exports, so that the next one needs no options."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pamir_sql.datasets.labels import _key as status_key
 from pamir_sql.durations import Duration
@@ -10,7 +10,11 @@ from pamir_sql.names import as_names, plain_name
 from pamir_sql.spelling import option
 from pamir_sql.tables.table import FileOptions
 
-COLUMN_ROLES = ("id", "time", "target", "outcome_time", "exposure", "loss")
+LABELLING_ROLES = ("id", "time", "target", "outcome_time")
+_COLUMN_ROLES = (*LABELLING_ROLES, "exposure", "loss")
+
+# An attribute has no kind until some loan has a value.
+Kind = Literal["number", "flag", "text"]
 
 
 @dataclass(frozen=True)
@@ -19,8 +23,7 @@ class ExportForm:
 
     horizon: str | None = None
     columns: dict[str, str] = field(default_factory=dict)  # by role
-    # Whether each attribute is a number, or None while no loan has had a value.
-    attributes: dict[str, bool | None] = field(default_factory=dict)
+    attributes: dict[str, Kind | None] = field(default_factory=dict)
     statuses: dict[str, bool] = field(default_factory=dict)  # whether each means default
     file_options: dict[str, Any] = field(default_factory=dict)
     zone: str | None = None
@@ -37,9 +40,15 @@ class ExportForm:
 
     def with_options(self, options: Mapping[str, Any]) -> Self:
         """The form once a load has given `options`. Statuses and attributes add to the earlier."""
-        columns = {role: str(options[role]) for role in COLUMN_ROLES if role in options}
-        known = set(map(plain_name, self.attributes))
-        added = [it for it in as_names(options.get("attributes")) if plain_name(it) not in known]
+        columns = {role: str(options[role]) for role in _COLUMN_ROLES if role in options}
+        named = as_names(options.get("attributes"))
+        added = [name for name in named if not among([name], self.attributes)]
+        numbers = [name for name, kind in self.attributes.items() if kind == "number"]
+        if retyped := among(numbers, as_names(options.get("text"))):
+            raise ValueError(
+                f"the book holds {retyped[0]!r} as numbers, and a load cannot turn it into text. "
+                f"Name the other values in {option('missing')}, or add it under another name."
+            )
         return replace(
             self,
             horizon=self._same_horizon(options.get("horizon")),
@@ -61,6 +70,12 @@ class ExportForm:
                 f"To judge its loans on another window, pass {option('horizon')} with a figure."
             )
         return horizon
+
+
+def among(wanted: Iterable[str], names: Iterable[str]) -> list[str]:
+    """Those of `wanted` that are in `names`, whatever their letter case and spaces."""
+    plain = set(map(plain_name, names))
+    return [name for name in wanted if plain_name(name) in plain]
 
 
 def given_file_options(options: Mapping[str, Any]) -> dict[str, Any]:

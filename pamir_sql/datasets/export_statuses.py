@@ -1,10 +1,11 @@
 """Which rows of an export are defaults. After the first export, no status is guessed at."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import polars as pl
 
-from pamir_sql.datasets.export_form import ExportForm
+from pamir_sql.datasets.export_form import ExportForm, among
 from pamir_sql.datasets.labels import DEFAULT, read_statuses
 from pamir_sql.datasets.labels import _key as status_key
 from pamir_sql.datasets.roles import Roles
@@ -15,9 +16,15 @@ from pamir_sql.tables.table import NO_VALUE, Table
 
 
 def first_statuses(
-    table: Table, roles: Roles, form: ExportForm, notes: list[str]
+    table: Table, form: ExportForm, options: Mapping[str, Any], notes: list[str]
 ) -> tuple[pl.Series, ExportForm]:
     """Whether each row is a default, as in any book, and the form with the statuses it holds."""
+    roles = Roles(
+        **form.columns,
+        positive=options.get("positive"),
+        negative=options.get("negative"),
+        horizon=form.horizon,
+    )
     status, codes = read_statuses(table, roles, notes)
     is_default = status == DEFAULT
     if is_default.all() or not is_default.any():
@@ -31,6 +38,8 @@ def first_statuses(
 
 def later_statuses(table: Table, form: ExportForm, notes: list[str]) -> pl.Series:
     """Whether each row is a default, or null where its status is missing."""
+    if not among([form.columns["target"]], table.names):
+        return pl.repeat(None, len(table[form.columns["id"]]), dtype=pl.Boolean, eager=True)
     cells = as_text(table[form.columns["target"]])
     spellings = cells.drop_nulls().unique().sort()
     absent = {*NO_VALUE, *table.options.missing} - {*form.statuses}

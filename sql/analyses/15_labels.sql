@@ -14,15 +14,19 @@ create or replace macro _books_on(day) as table
     ),
 
     loads_by_then as (
-        select book, max(as_of) as known_on, max(clock) as clock, max(n_loans) as n_known
+        select
+            book, max(as_of) as known_on, max(clock) as clock, max(n_loans) as n_known,
+            arg_max(contents, load) as contents
         from dated_loads
         where day is null or as_of is null or as_of <= last_day
         group by book
     )
 
     select
-        b.book, b.horizon as own_horizon, b.has_default_times, b.has_exposure, b.has_loss,
-        b.attributes, l.known_on, l.n_known,
+        b.book, b.horizon as own_horizon, b.has_default_times, l.known_on, l.n_known,
+        coalesce(l.contents['has_exposure'], b.has_exposure) as has_exposure,
+        coalesce(l.contents['has_loss'], b.has_loss) as has_loss,
+        coalesce(l.contents['attributes'], b.attributes) as attributes,
         b.options is not null as is_stored,
         l.clock is not null as is_dated,
         coalesce(l.known_on, l.clock::date) as book_as_of,

@@ -20,7 +20,8 @@ create table _books (
 );
 
 -- Every book has at least one load. Outcomes are complete up to `clock`, which is null on a book
--- with no dates. `n_loans` and `n_defaults` are the book's totals after the load.
+-- with no dates. `n_loans` and `n_defaults` are the book's totals after the load. A stored book
+-- may gain attributes and amounts, so `contents` says which it had then.
 create table _loads (
     book integer not null,
     load integer not null,
@@ -28,7 +29,12 @@ create table _loads (
     clock timestamp,
     n_loans bigint not null,
     n_defaults bigint not null,
-    n_left_out bigint
+    n_left_out bigint,
+    contents struct (
+        has_exposure boolean,
+        has_loss boolean,
+        attributes struct (name varchar, is_number boolean) []
+    )
 );
 
 -- `pos` numbers a book's loans for good. `y` is stored only where there are no default dates.

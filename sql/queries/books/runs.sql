@@ -1,6 +1,4 @@
-select run_id, model from _runs
-where run_id in (
-    select e.run_id from _evaluations as e
-    where e.book = $book
-)
-order by run_id;
+select r.run_id, r.model
+from _runs as r
+semi join _evaluations as e on r.run_id = e.run_id and e.book = $book
+order by r.run_id;
