@@ -14,6 +14,7 @@ from benchmarks.harness import PEERS, ROOT, Row, newer_polars_online
 SUITES = (
     *("protocols", "protocols_oracle", "frames", "frames_oracle", "history", "loading"),
     *("validation", "reporting", "scaling", "crashes", "cadence"),
+    "living",
 )
 PEER_PACKAGES = ("pamir==0.4.0", "polars-online==0.5.1")
 PYTHON = PEERS / "bin" / "python"

@@ -16,7 +16,7 @@ create table _books (
     has_default_times boolean not null,
     has_exposure boolean not null,
     has_loss boolean not null,
-    attributes struct (name varchar, is_number boolean) [] not null
+    attributes struct(name varchar, is_number boolean)[] not null
 );
 
 -- Every book has at least one load. Outcomes are complete up to `clock`, which is null on a book
@@ -30,10 +30,10 @@ create table _loads (
     n_loans bigint not null,
     n_defaults bigint not null,
     n_left_out bigint,
-    contents struct (
+    contents struct(
         has_exposure boolean,
         has_loss boolean,
-        attributes struct (name varchar, is_number boolean) []
+        attributes struct(name varchar, is_number boolean)[]
     )
 );
 
@@ -100,7 +100,7 @@ create table _runs (
     grades varchar[],
     trained_until date,
     is_partial boolean,
-    parents struct (run_id varchar, weight double) [],
+    parents struct(run_id varchar, weight double)[],
     datasets varchar[] not null,
     fleet_size bigint not null,
     model_fingerprint varchar,
