@@ -1,34 +1,6 @@
--- Takes sets. Refuses a reference that is no period of theirs.
-create or replace macro _with_reference(sets, reference) as table
-    select * from query_table(sets)
-    where case
-        when reference is null or book is null then true
-        when len(reference::date[]) != 2 or (reference::date[])[2] < (reference::date[])[1]
-            then error('reference must be a first and a last day, in that order')
-        when not is_dated
-            then error('reference needs a book with time, and ' || dataset || ' has none')
-        else true
-    end;
-
--- Takes sets. Gives all their scored loans, mature or not and selected or not, as `_cohorts` takes
--- them but for the window. Points are stored negated, so that a higher score is always riskier.
-create or replace macro _watched_rows(sets, reference, "by") as table
-    select
-        key, dataset, book, known_on, pos, time, default_time, clock, score, is_selected, in_sample,
-        weight::double as weight,
-        case when score_kind = 'points' then -score else score end as stated_score,
-        case when resolved then y end as y,
-        case
-            when reference is not null
-                then
-                    coalesce(time >= (reference::date[])[1], true)
-                    and coalesce(time <= _end_of((reference::date[])[2]), true)
-        end as in_reference
-    from _judged_rows(sets, "by");
-
 -- Takes sets, and their `_watched_rows` with a window_start.
 create or replace macro _stability_of(sets, windowed, alpha, "by", weighted := false) as table
-    with stable_scores as materialized (
+    with stable_scores as (
         select
             key, window_start, is_selected, in_sample, in_reference, y, score, stated_score, weight
         from query_table(windowed)

@@ -1,105 +1,87 @@
--- The run that a user named, unless none of its books has dates.
-create or replace macro _dated_run(run, as_of) as table
-    with named_run as materialized (select find_run(run, as_of := as_of) as run_id)
-
+-- Takes sets. Gives the subjects of each: 0 for the score, and an attribute's place in the book.
+-- Those of `by` are left out, since they cannot move within a segment.
+create or replace macro _subjects(sets) as table
     select
+        s.key, p.subject,
         case
-            when count(l.book) > 0 and count(l.clock) = 0
-                then error(format('{} has no dates: name their column in time', min(e.dataset)))
-            else r.run_id
-        end as run_id
-    from named_run as r
-    left join _evaluations as e on r.run_id = e.run_id
-    left join _loads as l on e.book = l.book
-    group by r.run_id;
+            when p.subject = 0 then 'score'
+            when s.attributes[p.subject].name = 'score' then 'score (attribute)'
+            else s.attributes[p.subject].name
+        end as name
+    from query_table(sets) as s
+    cross join unnest(range(len(s.attributes) + 1)) as p (subject)
+    where not list_contains(s.by_places, p.subject);
 
--- The sets of those runs whose books have dates.
-create or replace macro _watched_sets(
-    chosen, reference, "by", period, as_of, horizon, weighted, mode
-) as table
-    with dated_sets as materialized (
-        select * from _judged_sets(chosen, "by", period, as_of, horizon, weighted, mode)
-        where is_dated
-    )
-
-    select * from _with_reference('dated_sets', reference);
-
-create or replace macro _windowed_rows(sets, size, reference, "by") as table
-    select * exclude (dataset), _calendar_window(time, size) as window_start
-    from _watched_rows(sets, reference, "by");
-
--- Takes loans in their cohorts. Gives their values as `_psi` takes them. The score is the subject
--- 0, and an attribute is its place in the book.
-create or replace macro _observed(loans) as table
+-- Takes sets and their loans. Gives the values as `_psi_bins` takes them. One that was not known
+-- gets no subject: as a condition of the join, that test would make it ten times slower.
+create or replace macro _observed(sets, loans) as table
     select
         key, cohort, is_reference, weight,
         0::smallint as subject, stated_score::double as number, null::varchar as text
     from query_table(loans)
     union all
-    select l.key, l.cohort, l.is_reference, l.weight, a.attribute, a.number, a.text
+    select
+        l.key, l.cohort, l.is_reference, l.weight,
+        case when _is_known(a.known_from, a.known_until, l.known_on) then a.attribute end as subject,
+        a.number, a.text
     from _attributes as a
-    inner join query_table(loans) as l on a.book = l.book and a.pos = l.pos
-    where _is_known(a.known_from, a.known_until, l.known_on);
+    inner join query_table(loans) as l
+        on _packed(a.book, a.pos, 2147483648) = _packed(l.book, l.pos, 2147483648)
+    where a.book in (select s.book from query_table(sets) as s);
 
--- Takes sets, and rows with key and subject. Names each subject, and leaves out the attributes of
--- `by`, which cannot move within a segment.
-create or replace macro _with_subjects(sets, figures) as table
+-- Takes sets, their cohorts and the loans in those. Gives `_psi_bins` of all their subjects.
+create or replace macro _subject_bins(sets, cohorts, loans, weighted) as table
+    with binned_subjects as (select * from _subjects(sets)),
+
+    binned_loans as not materialized (select * from _with_is_reference(loans, cohorts)),
+
+    binned_values as not materialized (select * from _observed(sets, 'binned_loans'))
+
+    select * from _psi_bins(cohorts, 'binned_subjects', 'binned_values', weighted);
+
+-- The same from the sets alone, for an analysis that has no other use for the loans.
+create or replace macro _drifting_bins(sets, size, reference, "by", weighted) as table
+    with drifting_loans as materialized (
+        select * exclude (time, default_time, clock, y, score)
+        from _windowed_rows(sets, size, reference, "by")
+    ),
+
+    drifting_cohorts as materialized (select * from _cohorts('drifting_loans', weighted))
+
+    select * from _subject_bins(sets, 'drifting_cohorts', 'drifting_loans', weighted);
+
+-- Takes sets and their bins. The chi-square needs about five loans a bin.
+create or replace macro _drift_findings(sets, bins) as table
     select
-        f.* exclude (subject),
-        f.subject as subject_place,
-        case
-            when f.subject = 0 then 'score'
-            when s.attributes[f.subject].name = 'score' then 'score (attribute)'
-            else s.attributes[f.subject].name
-        end as subject
-    from query_table(figures) as f
-    inner join query_table(sets) as s on f.key = s.key
-    where not list_contains(s.by_places, f.subject);
-
--- Takes sets, their cohorts and the loans in those. The chi-square needs about five loans a bin.
-create or replace macro _drift_findings(sets, cohorts, loans, weighted) as table
-    with drift_values as not materialized (select * from _observed(loans)),
-
-    drift_figures as (select * from _psi(cohorts, 'drift_values', weighted))
-
-    select
-        key, window_start, 'drift' as check_name, subject_place, subject, n, psi as value, p_value,
+        p.key, p.window_start, 'drift' as check_name,
+        p.subject as subject_place,
+        s.name as subject,
+        p.n, p.psi as value, p.p_value,
         _why_unlit(
-            true, is_reference, n, n_reference,
-            psi is not null and least(effective_n, effective_reference) >= 5 * n_bins
+            true, p.is_reference, p.n, p.n_reference,
+            p.psi is not null and least(p.effective_n, p.effective_reference) >= 5 * p.n_bins
         ) as note
-    from _with_subjects(sets, 'drift_figures');
+    from _psi(bins) as p
+    inner join _subjects(sets) as s on p.key = s.key and p.subject = s.subject;
 
 create or replace macro drift_runs(
     chosen, size := '1mo', reference := null,
     "by" := null, period := null, as_of := null, horizon := null, weighted := false, mode := null
 ) as table
-    with drifting_sets as materialized (
+    with drift_sets as materialized (
         select * from _watched_sets(chosen, reference, "by", period, as_of, horizon, weighted, mode)
     ),
 
-    drifting_rows as materialized (
-        select * exclude (time, default_time, clock, y, score)
-        from _windowed_rows('drifting_sets', size, reference, "by")
-    ),
+    drift_shares as (select * from _drifting_bins('drift_sets', size, reference, "by", weighted)),
 
-    drifting_cohorts as materialized (select * from _cohorts('drifting_rows', weighted)),
+    drift_findings as (select * from _drift_findings('drift_sets', 'drift_shares')),
 
-    drifting_loans as not materialized (
-        select * from _in_cohorts('drifting_rows', 'drifting_cohorts')
-    ),
-
-    drifting_findings as (
-        select *
-        from _drift_findings('drifting_sets', 'drifting_cohorts', 'drifting_loans', weighted)
-    ),
-
-    drifting_lights as (
+    drift_lights as (
         select key, subject_place, window_start, subject, n, value as psi, p_value, light, note
-        from _lit('drifting_findings', null)
+        from _lit('drift_findings', null)
     )
 
-    select * exclude (key, subject_place) from _headed('drifting_sets', 'drifting_lights', "by")
+    select * exclude (key, subject_place) from _headed('drift_sets', 'drift_lights', "by")
     order by key, window_start, subject_place;
 
 create or replace macro drift(
@@ -130,34 +112,19 @@ create or replace macro drift_bins_runs(
         select * from _watched_sets(chosen, reference, "by", period, as_of, horizon, weighted, mode)
     ),
 
-    shared_rows as materialized (
-        select * exclude (time, default_time, clock, y, score)
-        from _windowed_rows('shared_sets', size, reference, "by")
-    ),
-
-    shared_cohorts as materialized (select * from _cohorts('shared_rows', weighted)),
-
-    shared_loans as not materialized (select * from _in_cohorts('shared_rows', 'shared_cohorts')),
-
-    shared_values as not materialized (select * from _observed('shared_loans')),
-
-    shared_bins as (
-        select * exclude (compared), compared.key, compared.window_start
-        from _psi_bins('shared_cohorts', 'shared_values', weighted)
-    ),
-
     shared_figures as (
         select
-            b.key, b.subject_place, b.window_start, b.subject, b.bin,
+            s.key, b.subject as subject_place, b.compared.window_start, j.name as subject, b.bin,
             _bin_label(
                 b.kind,
                 _attribute_text(b.low, r.grades[try_cast(b.low as integer)]),
                 _attribute_text(b.high, coalesce(b.text, r.grades[try_cast(b.high as integer)]))
             ) as label,
             b.n, b.share, b.n_reference, b.reference_share, b.psi
-        from _with_subjects('shared_sets', 'shared_bins') as b
-        inner join shared_sets as s on b.key = s.key
-        left join _runs as r on s.run_id = r.run_id and b.subject_place = 0
+        from _drifting_bins('shared_sets', size, reference, "by", weighted) as b
+        inner join shared_sets as s on b.compared.key = s.key
+        inner join _subjects('shared_sets') as j on s.key = j.key and b.subject = j.subject
+        left join _runs as r on s.run_id = r.run_id and b.subject = 0
     )
 
     select * exclude (key, subject_place) from _headed('shared_sets', 'shared_figures', "by")

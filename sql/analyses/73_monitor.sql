@@ -8,7 +8,8 @@ create or replace macro _outcome_cohorts(cohorts, outcomes) as table
             o.* exclude (key),
             c.key, c.cohort, c.window_id, c.window_start, c.is_selected, c.in_reference,
             not c.in_sample and bool_and(o.n = o.n_loans) over (partition by c.window_id, o.age)
-                as may_serve
+                as may_serve,
+            case when may_serve then c.window_start end as serving_start
         from query_table(outcomes) as o
         inner join query_table(cohorts) as c on o.key = c.cohort
     )
@@ -20,8 +21,8 @@ create or replace macro _outcome_cohorts(cohorts, outcomes) as table
             may_serve
             and _is_among_earliest([key, age], window_start, if(may_serve, n_defaults, 0), 100, 2)
             and (
-                window_id < max(window_id) filter (where may_serve) over (partition by key, age)
-                or window_id = min(window_id) filter (where may_serve) over (partition by key, age)
+                window_start < max(serving_start) over (partition by key, age)
+                or window_start = min(serving_start) over (partition by key, age)
             )
         ) as is_reference
     from outcome_windows;
@@ -95,21 +96,14 @@ create or replace macro _defaults_at_horizon(loans) as table
     group by cohort;
 
 -- Takes the cohorts as `_outcome_cohorts` marks them at the horizon. A reference is ranked under
--- its negated key. DeLong's variance is too small with fewer than ten loans of a class.
+-- its key, in place of a window_id. DeLong's variance is too small with fewer than ten loans of a class.
 create or replace macro _gini_findings(marked, loans, weighted) as table
-    with gini_sides as (
-        select cohort, window_id as side from query_table(marked)
-        where is_selected
+    with gini_scores as not materialized (
+        select window_id as key, y, score, weight from query_table(loans)
+        where is_selected and y is not null
         union all
-        select cohort, -key::integer as side from query_table(marked)
-        where is_reference
-    ),
-
-    gini_scores as not materialized (
-        select s.side as key, l.y, l.score, l.weight
-        from query_table(loans) as l
-        inner join gini_sides as s on l.cohort = s.cohort
-        where l.y is not null
+        select key::ubigint as key, y, score, weight from _with_is_reference(loans, marked)
+        where is_reference and y is not null
     ),
 
     gini_rankings as materialized (
@@ -127,7 +121,7 @@ create or replace macro _gini_findings(marked, loans, weighted) as table
             as note
     from _outcome_windows(marked) as w
     left join gini_rankings as a on w.window_id = a.key
-    left join gini_rankings as r on -w.key = r.key;
+    left join gini_rankings as r on w.key::ubigint = r.key;
 
 -- The PD is its own reference. Scores that are no probabilities have no rows.
 create or replace macro _calibration_findings(sets, marked, loans, weighted, correlation) as table
@@ -163,16 +157,11 @@ create or replace macro monitor_runs(
         select * from _watched_sets(chosen, reference, "by", period, as_of, horizon, weighted, mode)
     ),
 
-    watched_rows as materialized (
+    watched_loans as materialized (
         select * from _windowed_rows('watched_sets', size, reference, "by")
     ),
 
-    watched_cohorts as materialized (select * from _cohorts('watched_rows', weighted)),
-
-    watched_loans as materialized (
-        select * exclude (window_start, in_sample, in_reference)
-        from _in_cohorts('watched_rows', 'watched_cohorts')
-    ),
+    watched_cohorts as materialized (select * from _cohorts('watched_loans', weighted)),
 
     watched_outcomes as (select * from _defaults_at_horizon('watched_loans')),
 
@@ -180,8 +169,12 @@ create or replace macro monitor_runs(
         select * from _outcome_cohorts('watched_cohorts', 'watched_outcomes')
     ),
 
+    watched_bins as (
+        select * from _subject_bins('watched_sets', 'watched_cohorts', 'watched_loans', weighted)
+    ),
+
     watched_findings as (
-        select * from _drift_findings('watched_sets', 'watched_cohorts', 'watched_loans', weighted)
+        select * from _drift_findings('watched_sets', 'watched_bins')
         union all by name
         select *
         from _early_default_findings('watched_sets', 'watched_cohorts', 'watched_loans', weighted)

@@ -1,18 +1,22 @@
--- Takes what `_cohorts` takes, with score and y, which is null until the loan is mature. Gives the
--- columns of stability_by. A score is binned as `stated_score`, the way that its owner reads it.
+-- Takes what `_in_cohorts` takes, with weight, score and y, which is null until the loan is mature.
+-- Gives the columns of stability_by. A score is binned as `stated_score`, as its owner reads it.
 create or replace macro _stability_by(source, alpha, weighted) as table
-    with stability_cohorts as materialized (select * from _cohorts(source, weighted)),
+    with stability_loans as materialized (select * from _in_cohorts(source)),
 
-    stability_loans as materialized (
-        select key, cohort, window_id, is_selected, is_reference, y, score, stated_score, weight
-        from _in_cohorts(source, 'stability_cohorts')
-    ),
+    stability_cohorts as materialized (select * from _cohorts('stability_loans', weighted)),
 
-    stability_scores as (
+    stability_subjects as (select distinct key, 0 as subject from stability_cohorts),
+
+    stability_scores as not materialized (
         select
             key, cohort, is_reference, weight,
             0 as subject, stated_score::double as number, null::varchar as text
-        from stability_loans
+        from _with_is_reference('stability_loans', 'stability_cohorts')
+    ),
+
+    stability_bins as (
+        select *
+        from _psi_bins('stability_cohorts', 'stability_subjects', 'stability_scores', weighted)
     ),
 
     stability_judged as not materialized (
@@ -42,7 +46,7 @@ create or replace macro _stability_by(source, alpha, weighted) as table
         t.default_rate, t.mean_pd, p.psi, p.n_empty_bins, p.p_value,
         p.n as n_scored,
         p.is_reference
-    from _psi('stability_cohorts', 'stability_scores', weighted) as p
+    from _psi('stability_bins') as p
     left join _ranking_by('stability_judged', weighted) as r on p.window_id = r.key
     left join stability_rates as t on p.window_id = t.key;
 
@@ -57,7 +61,7 @@ create or replace macro stability_by(source, alpha := 0.05) as table
 
     stable_keys as materialized (select * from _key_ids('stable_rows')),
 
-    stable_loans as not materialized (
+    stable_loans as (
         select
             k.id as key, r.window_start, r.y, r.score, r.score as stated_score, 1::double as weight,
             true as is_selected, false as in_sample, null::boolean as in_reference
