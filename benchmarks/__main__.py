@@ -15,6 +15,7 @@ SUITES = (
     *("protocols", "protocols_oracle", "frames", "frames_oracle", "history", "loading"),
     *("validation", "reporting", "scaling", "crashes", "cadence"),
     "living",
+    *("watching", "lights"),
 )
 PEER_PACKAGES = ("pamir==0.4.0", "polars-online==0.5.1")
 PYTHON = PEERS / "bin" / "python"

@@ -11,7 +11,7 @@ from pamir_sql import Dataset, Warehouse
 
 FIRST_DAY = date(2020, 1, 1)
 # Defaults come evenly over the first year, so a quarter of them are early.
-MEAN_PD, EARLY_SHARE = 0.1, 0.25
+MEAN_PD = 0.1
 
 
 def steady_loans(
@@ -20,7 +20,9 @@ def steady_loans(
     """`n` loans for each lender. `luck` and `life` decide whether and when each one defaults."""
     random = np.random.default_rng(seed)
     n *= n_lenders
-    days = (np.datetime64(FIRST_DAY, "M") + months).astype("datetime64[D]") - np.datetime64(FIRST_DAY)
+    days = (np.datetime64(FIRST_DAY, "M") + months).astype("datetime64[D]") - np.datetime64(
+        FIRST_DAY
+    )
     pd = special.expit(random.normal(-2.5, 1, n))
     columns: dict[str, Any] = {
         "loan": np.arange(n),
@@ -51,7 +53,7 @@ def as_export(loans: pl.DataFrame, as_of: date, risk: pl.Expr | float = 1) -> pl
 
 
 def import_as_prod(warehouse: Warehouse, export: pl.DataFrame, as_of: date, **options: Any) -> None:
-    """Store the export's `pd` as a run named prod. `lender` is an attribute if there are several."""
+    """Store `pd` as a run named prod. `lender` is an attribute if there are several."""
     attributes = [name for name in export.columns if name.startswith(("number_", "text_"))]
     book = Dataset.from_frame(
         export,

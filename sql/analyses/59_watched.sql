@@ -12,8 +12,8 @@ create or replace macro _with_reference(sets, reference) as table
         else true
     end;
 
--- Takes sets. Gives all their scored loans, mature or not and selected or not, as `_in_cohorts` takes
--- them but for the window. Points are stored negated, so that a higher score is always riskier.
+-- Takes sets. Gives all their scored loans, mature or not and selected or not, as `_in_cohorts`
+-- takes them but for the window. Points are stored negated, so that a higher score is riskier.
 create or replace macro _watched_rows(sets, reference, "by") as table
     select
         key, dataset, book, known_on, pos, time, default_time, clock, score, is_selected, in_sample,

@@ -22,7 +22,8 @@ create or replace macro _observed(sets, loans) as table
     union all
     select
         l.key, l.cohort, l.is_reference, l.weight,
-        case when _is_known(a.known_from, a.known_until, l.known_on) then a.attribute end as subject,
+        case when _is_known(a.known_from, a.known_until, l.known_on) then a.attribute end
+            as subject,
         a.number, a.text
     from _attributes as a
     inner join query_table(loans) as l

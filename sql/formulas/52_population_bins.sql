@@ -4,14 +4,14 @@
 -- for DuckDB, and ten times as fast as a join on two.
 create or replace macro _packed(major, minor, span) as major::bigint * span + minor;
 
--- Takes the `subjects` of each key, and their `observed` values: key, cohort, is_reference, subject,
--- number, text and weight, with no row for what is missing. Counts them in the cells between the
+-- Takes the `subjects` of each key, and their `observed` values: key, cohort, is_reference,
+-- subject, number, text and weight, with no row for what is missing. Counts them between the
 -- reference's deciles. A value that may get a bin of its own is counted apart.
 create or replace macro _psi_tallies(cohorts, subjects, observed, weighted) as table
     with tally_references as (
         select
             key, subject,
-            quantile_disc(number, [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9]) as deciles,
+            quantile_disc(number, [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1]) as deciles,
             -- Only to spare the work: the values are then counted exactly.
             approx_count_distinct(number) < 100 as has_few_values
         from query_table(observed)
@@ -22,18 +22,20 @@ create or replace macro _psi_tallies(cohorts, subjects, observed, weighted) as t
     -- As columns, since a look into a list costs more than the comparison.
     tally_deciles as materialized (
         select
-            s.key, s.subject, r.deciles,
+            s.key, s.subject,
+            r.deciles[1:9] as deciles,
             coalesce(r.has_few_values, false) as has_few_values,
             r.deciles[1] as d1, r.deciles[2] as d2, r.deciles[3] as d3, r.deciles[4] as d4,
             r.deciles[5] as d5, r.deciles[6] as d6, r.deciles[7] as d7, r.deciles[8] as d8,
-            r.deciles[9] as d9
+            r.deciles[9] as d9, r.deciles[10] as highest
         from query_table(subjects) as s
         left join tally_references as r on s.key = r.key and s.subject = r.subject
     ),
 
+    -- `high` is the least decile that the number is not above, found by halving.
     tally_numbers as (
         select
-            v.cohort, v.subject, v.number, v.weight, d.has_few_values,
+            v.cohort, v.subject, v.number, v.weight, d.has_few_values, d.highest,
             case
                 when v.number > d.d5
                     then case
@@ -53,7 +55,7 @@ create or replace macro _psi_tallies(cohorts, subjects, observed, weighted) as t
     tally_counts as (
         select
             cohort, subject, high, null::varchar as text,
-            case when has_few_values or number = high then number end as kept,
+            case when has_few_values or number = coalesce(high, highest) then number end as kept,
             count(*) as n,
             case when weighted then fsum(weight) else n end as total
         from tally_numbers
