@@ -32,6 +32,8 @@ Reference = Annotated[
 
 _WORST_FIRST = ("red", "amber", "green")
 _ALARM = 3
+_HEADINGS = ("dataset", "mode", "backtest")
+_NO_LOANS = "No scored loan is selected on a dataset that finished without a failure."
 
 
 @app.command()
@@ -71,7 +73,7 @@ def monitor(
     )
     latest = figures.filter("is_latest")
     shown = figures if every_window or format != "table" else _worst_first(latest)
-    _show_windows(shown, format, "No scored loan is selected on a dataset that finished.")
+    _show_windows(shown, format)
     lights = Counter(latest["light"])
     if lights:
         counts = ", ".join(f"{lights[light]} {light}" for light in _WORST_FIRST)
@@ -103,7 +105,7 @@ def drift(
     figures = history.drift(
         run, window=window, reference=_as_period(reference), bins=bins, **selection.keywords()
     )
-    _show_windows(figures, format, "No scored loan is selected on a dataset that finished.")
+    _show_windows(figures, format)
     name_synthetic(history.results(run))
 
 
@@ -179,13 +181,14 @@ def _worst_first(lights: "pl.DataFrame") -> "pl.DataFrame":
     )
 
 
-def _show_windows(figures: "pl.DataFrame", format: str, if_empty: str) -> None:
-    if figures.is_empty():
-        show(figures, format)
+def _show_windows(figures: "pl.DataFrame", format: str, if_empty: str = _NO_LOANS) -> None:
+    # What is the same in every row would push the light off its line.
+    alike = [name for name in _HEADINGS if name in figures and figures[name].n_unique() == 1]
+    if figures.height:
+        show_figures(figures, format, hidden=["is_latest", *alike])
+    else:
+        if format != "table":
+            show(figures, format)
         say(if_empty)
-        return
-    # With one dataset these say nothing, and a light would no longer fit on its line.
-    alike = [
-        name for name in ("dataset", "mode") if name in figures and figures[name].n_unique() == 1
-    ]
-    show_figures(figures, format, hidden=["is_latest", *alike])
+    if "backtest" in alike and figures["backtest"][0]:
+        say("A backtest: the run was stored after that day.")

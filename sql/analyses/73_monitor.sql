@@ -19,7 +19,7 @@ create or replace macro _outcome_cohorts(cohorts, outcomes) as table
         coalesce(
             in_reference,
             may_serve
-            and _is_among_earliest([key, age], window_start, if(may_serve, n_defaults, 0), 100, 2)
+            and _is_among_earliest([key, age], window_start, n_defaults * may_serve::int, 100, 2)
             and (
                 window_start < max(serving_start) over (partition by key, age)
                 or window_start = min(serving_start) over (partition by key, age)

@@ -32,19 +32,23 @@ create or replace macro _psi_tallies(cohorts, subjects, observed, weighted) as t
         left join tally_references as r on s.key = r.key and s.subject = r.subject
     ),
 
-    -- `high` is the least decile that the number is not above, found by halving.
+    -- `high` is the least decile that the number is not above. Trying the median first is faster.
     tally_numbers as (
         select
             v.cohort, v.subject, v.number, v.weight, d.has_few_values, d.highest,
             case
-                when v.number > d.d5
+                when v.number <= d.d5
                     then case
-                        when v.number <= d.d7 then if(v.number <= d.d6, d.d6, d.d7)
-                        when v.number <= d.d9 then if(v.number <= d.d8, d.d8, d.d9)
+                        when v.number <= d.d1 then d.d1
+                        when v.number <= d.d2 then d.d2
+                        when v.number <= d.d3 then d.d3
+                        when v.number <= d.d4 then d.d4
+                        else d.d5
                     end
-                when v.number > d.d3 then if(v.number <= d.d4, d.d4, d.d5)
-                when v.number > d.d2 then d.d3
-                else if(v.number <= d.d1, d.d1, d.d2)
+                when v.number <= d.d6 then d.d6
+                when v.number <= d.d7 then d.d7
+                when v.number <= d.d8 then d.d8
+                when v.number <= d.d9 then d.d9
             end as high
         from query_table(observed) as v
         inner join tally_deciles as d

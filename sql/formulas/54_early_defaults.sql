@@ -5,7 +5,8 @@ create or replace macro _defaults_by_age(loans, ages, weighted) as table
         select
             l.key, l.weight, a.age,
             l.time + to_months(a.age) <= l.clock as is_old_enough,
-            is_old_enough and l.default_time <= l.time + to_months(a.age) as has_defaulted
+            is_old_enough and coalesce(l.default_time <= l.time + to_months(a.age), false)
+                as has_defaulted
         from query_table(loans) as l
         cross join unnest(ages::integer[]) as a (age)
     )
@@ -15,8 +16,8 @@ create or replace macro _defaults_by_age(loans, ages, weighted) as table
         count(*) as n_loans,
         count(case when is_old_enough then 1 end) as n,
         count(case when has_defaulted then 1 end) as n_defaults,
-        case when weighted then fsum(if(is_old_enough, weight, 0)) else n end as total,
-        case when weighted then fsum(if(has_defaulted, weight, 0)) else n_defaults end as defaulted
+        case when weighted then fsum(weight * is_old_enough::int) else n end as total,
+        case when weighted then fsum(weight * has_defaulted::int) else n_defaults end as defaulted
     from aged_loans
     group by key, age;
 
