@@ -1,60 +1,26 @@
-"""Questions to past runs: replay, a long history, the cumulative AUC and imports."""
+"""Questions to past runs: a long history, the cumulative AUC and imports."""
 
 import math
 import shutil
 import tempfile
 import warnings
 from collections.abc import Iterator
-from itertools import product
 from pathlib import Path
 
-import duckdb
 import numpy as np
 import polars as pl
 from sklearn.metrics import roc_auc_score
 
-from benchmarks import tables
-from benchmarks.harness import Row, in_new_process, seconds, side_by_side
+from benchmarks.harness import Row, seconds, side_by_side
 from pamir_sql import Dataset, Warehouse, demo_book, engine, evaluate
-
-LAGS, K_REFITS = [1000, 1500, 2000, 3000, 5000], [10, 20, 40, 80]
 
 
 def measure() -> Iterator[Row]:
-    tables.prepare()
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as folder:
-        yield from replay(Warehouse(Path(folder, "replay.duckdb")))
         yield from many_runs(Path(folder))
         yield from importing(Path(folder))
     yield from cumulative_auc()
-
-
-def replay(warehouse: Warehouse) -> Iterator[Row]:
-    import pamir
-
-    evaluate("logistic", "taiwan", warehouse=warehouse, verbose=False)
-
-    def refit() -> None:
-        for lag, k_refit in product(LAGS, K_REFITS):
-            tables.peer(pamir.logistic_baseline, "taiwan", lag=lag, k_refit=k_refit)
-
-    def by_sql() -> None:
-        with duckdb.connect(warehouse.path, read_only=True) as connection:
-            query = "from replay('logistic', lags := ?, k_refits := ?)"
-            connection.execute(query, [LAGS, K_REFITS]).fetchall()
-
-    arguments = ["replay", "logistic", "--warehouse", str(warehouse.path)]
-    arguments += [f"--lag={lag}" for lag in LAGS] + [f"--k-refit={k}" for k in K_REFITS]
-    theirs = seconds(refit)
-    times = side_by_side(
-        lambda: warehouse.replay("logistic", lag=LAGS, k_refit=K_REFITS),
-        by_sql,
-        lambda: in_new_process(f"from pamir_sql.cli import run; run({arguments})"),
-    )
-    targets = {"Python": 400, "SQL": 400, "command line": 100}
-    for (door, target), ours in zip(targets.items(), times, strict=True):
-        yield Row(f"replay of 20 settings, taiwan, {door}", ours, "pamir 0.4.0", theirs, target)
 
 
 def many_runs(folder: Path) -> Iterator[Row]:

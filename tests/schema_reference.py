@@ -1,11 +1,16 @@
-"""Writes the reference part of docs/sql.md from the comments in a new warehouse."""
+"""Writes docs/schema.md from the comments in a new warehouse."""
 
 from pathlib import Path
 
 from pamir_sql import Warehouse
 
-PAGE = Path(__file__).parents[1] / "docs" / "sql.md"
-MARK = "<!-- Generated from the database by `make docs`. -->\n"
+PAGE = Path(__file__).parents[1] / "docs" / "schema.md"
+TOP = """# Schema
+
+The public views and macros of a warehouse. [SQL](sql.md) shows how to use them.
+
+<!-- Generated from the database by `make docs`. -->
+"""
 
 
 def page():
@@ -18,7 +23,7 @@ def page():
     """
     for view, comment in warehouse.sql(views).rows():
         if not view.startswith("_"):
-            lines += ["", f"### {view}", "", comment, "", "| Column | Type | |", "|---|---|---|"]
+            lines += ["", f"## {view}", "", comment, "", "| Column | Type | |", "|---|---|---|"]
             lines += [
                 "| `{}` | {} | {} |".format(*row) for row in warehouse.sql(columns, [view]).rows()
             ]
@@ -28,10 +33,10 @@ def page():
         from duckdb_functions() where not internal and not starts_with(function_name, '_')
         group by function_name, function_type order by function_name
     """
-    lines += ["", "### Macros", "", "| Macro | Gives a | |", "|---|---|---|"]
+    lines += ["", "## Macros", "", "| Macro | Gives a | |", "|---|---|---|"]
     for name, parameters, kind, comment in warehouse.sql(macros).rows():
         lines.append(f"| `{name}({parameters})` | {kind} | {' '.join(comment.split())} |")
-    return PAGE.read_text().split(MARK)[0] + MARK + "\n".join(lines) + "\n"
+    return TOP + "\n".join(lines) + "\n"
 
 
 if __name__ == "__main__":

@@ -237,6 +237,19 @@ models:
       - one_row_per:
           arguments: {columns: [run_id, dataset, split, window_start, '"check"', subject]}
 
+  - name: decay
+    description: One row per run with calendar refits and all its scores, dataset and model age.
+    columns: [
+      *run_id, *model, *dataset, {name: age, description: The months since the refit.}, *n,
+      *n_defaults, {name: auc, description: The AUC of the scores of that age.},
+      {name: auc_fresh, description: The AUC of the arrival scores on the same loans.},
+      {name: auc_diff, description: auc less auc_fresh.},
+      {name: ci_low, description: Lower end of the 95% interval of auc_diff.},
+      {name: ci_high, description: Upper end of the 95% interval of auc_diff.},
+    ]
+    data_tests:
+      - one_row_per: {arguments: {columns: [run_id, dataset, age]}}
+
   - name: vintages
     description: One row per book, calendar window and age that all of its loans have reached.
     columns: [*book, *first_day, *months, *n, *n_defaults, *default_rate]

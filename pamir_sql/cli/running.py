@@ -123,8 +123,10 @@ def _evaluate(
     own: "pamir_sql.Dataset | None",
     **settings: Any,
 ) -> None:
-    model, name = load_model(subject.model)
-    with _dask_client(options.dask) as client:
+    from pamir_sql.runner.printing import process_prints_to_stderr
+
+    with process_prints_to_stderr(), _dask_client(options.dask) as client:
+        model, name = load_model(subject.model)
         results = protocol(
             model,
             [*(subject.datasets or ()), *([] if own is None else [own])] or None,

@@ -119,6 +119,7 @@ def test_a_lenders_marts_are_the_apis(built):
     assert_same(mart(built, "monitoring", run), built.monitor(run))
     assert_same(mart(built, "stability", run), built.stability(run, window="3mo"))
     assert_same(mart(built, "vintages").filter(book="lender"), built.vintages("lender"))
+    assert_same(mart(built, "decay"), built.decay("calendar"))
 
 
 def test_a_project_of_the_users_own_calls_the_macros(built, tmp_path):

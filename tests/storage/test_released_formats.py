@@ -7,7 +7,7 @@ from pathlib import Path
 
 import duckdb
 import pytest
-from fixtures.write_fixture import contents
+from fixtures.write_fixture import contents, figures_by_day
 
 from pamir_sql import PamirError, evaluate, load_dataset
 
@@ -54,6 +54,8 @@ def test_it_opens_whole_and_takes_new_runs(warehouse, version):
     assert warehouse.validate("calendar").select(figures.columns).row(0) == pytest.approx(
         figures.row(0), abs=1e-12
     )
+    for call, aucs in figures_by_day(warehouse).items() if "by_day" in expected else ():
+        assert aucs == pytest.approx(expected["by_day"][call], abs=1e-12)
     assert {"stream", "iid", "import"} <= set(warehouse.runs()["protocol"])
     statuses = set(warehouse.sql("select status from run_results")["status"])
     assert statuses == {"scored", "failed", "too_short", "unavailable"}

@@ -2,7 +2,7 @@
 -- that have it, unless a row names the relation. The result is the COMMENT statements to run.
 with about (relation, name, meaning) as (
     values
-    ('runs', null, 'One row per call of evaluate, evaluate_iid or import_scores.'),
+    ('runs', null, 'One row per call of evaluate, evaluate_iid, import_scores or blend.'),
     ('books', null, 'One row per book: a stored one, or the content of a dataset that a run used.'),
     ('book_attributes', null, 'One row per attribute of a book that has any value.'),
     ('loans', null, 'One row per loan of each book, as its latest load knows it.'),
