@@ -5,28 +5,35 @@ failed call cannot cost it the figures that it has.
 """
 
 import logging
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from pamir_sql.datasets import Dataset
 from pamir_sql.datasets.fit_checks import check_fit
-from pamir_sql.errors import PamirError, warn
+from pamir_sql.errors import PamirError, WarehouseError, warn
 from pamir_sql.models.outputs import same_scores
 from pamir_sql.protocols.extension import SAMPLE_SIZE, Extension, digest
 from pamir_sql.protocols.refits import Call, Refit, Scores
 from pamir_sql.protocols.stream import Stream
 from pamir_sql.runner.fitting import Fitter, noted
 from pamir_sql.runner.options import Options
-from pamir_sql.runner.planning import refuse_too_many_scores
+from pamir_sql.runner.planning import Fleet, refuse_too_many_scores
 from pamir_sql.runner.progress import Progress
 from pamir_sql.spelling import option
 from pamir_sql.storage import extension
 from pamir_sql.storage.call_records import Loans
 from pamir_sql.storage.membership import membership
+from pamir_sql.storage.records import RunHeader
 from pamir_sql.storage.store import Store
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 _log = logging.getLogger("pamir_sql")
 
@@ -48,9 +55,43 @@ class _ToDo:
 
 
 def extend(
-    run: extension.Finished, stream: Stream, fitter: Fitter, options: Options, store: Store
+    header: RunHeader, stream: Stream, fleet: Fleet, fitter: Fitter, options: Options, store: Store
+) -> str | None:
+    """Extend the latest run that matches `header`, and give its id. None if there is none."""
+    for name, source in fleet.sources.items():
+        if isinstance(source, str) or source.id is None or not store.exists():
+            raise extension.not_a_stored_book(name)
+    datasets = [fleet.load(name) for name in fleet.sources]
+    with ExitStack() as held:
+        # The checks take about as long as the planning, and need no warehouse.
+        checks = held.enter_context(ThreadPoolExecutor(1))
+        checked = checks.map(partial(check_fit, as_stream=True), fleet.books)
+        with store.reading() as connection:
+            run = extension.latest_match(connection, header, datasets)
+            if run is None:
+                return None
+            held.callback(store.let_go, _claim(store, run.run_id))
+            planned = {each.name: _plan(run, stream, each, store) for each in datasets}
+        list(checked)
+        _carry_out(run, planned, fitter, options, store)
+    return run.run_id
+
+
+def _claim(store: Store, run_id: str) -> "BaseFileLock":
+    with store.explaining_failures():
+        lock = store.claim(run_id)
+    if lock is None:
+        raise WarehouseError(f"run {run_id} is being changed: wait until that is done")
+    return lock
+
+
+def _carry_out(
+    run: extension.Finished,
+    planned: dict[str, _ToDo],
+    fitter: Fitter,
+    options: Options,
+    store: Store,
 ) -> None:
-    planned = {name: _plan(run, stream, fitter.load(name), store) for name in run.books}
     to_do = {name: work for name, work in planned.items() if work.refits}
     if not to_do:
         _log.info("Run %s has scored every loan already", run.run_id)
@@ -58,7 +99,6 @@ def extend(
     refits = {name: work.refits for name, work in to_do.items()}
     refuse_too_many_scores([refit for each in refits.values() for refit in each], run.keep)
     for work in to_do.values():
-        check_fit(work.dataset, as_stream=True)
         _refuse_another_model(run, work, fitter)
     calls = _fit(refits, fitter, verbose=options.verbose)
     additions = [
@@ -70,7 +110,7 @@ def extend(
 def _plan(run: extension.Finished, stream: Stream, dataset: Dataset, store: Store) -> _ToDo:
     stored = run.books[dataset.name]
     with membership(store, dataset) as member:
-        if member.pos is None:
+        if member.pos is None:  # Only a book of the user's own is looked up.
             raise extension.not_a_stored_book(dataset.name)
         planner = Extension(stream, dataset, member.history, run.keep, stored.refits)
         is_scored = np.isin(member.pos, stored.scores["pos"].to_numpy())

@@ -1,7 +1,6 @@
 """Calling a model for the refits of several datasets, wherever it has been placed."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from importlib import import_module
 
 from pamir_sql.datasets import Dataset
@@ -13,13 +12,12 @@ from pamir_sql.runner.job import Job
 from pamir_sql.runner.placement import Placement
 
 
-@dataclass(frozen=True)
 class Fitter:
     """`load` gives the dataset of a name, when its turn comes."""
 
-    model: Model
-    placement: Placement
-    load: Callable[[str], Dataset]
+    def __init__(self, model: Model, placement: Placement, load: Callable[[str], Dataset]) -> None:
+        self.model, self.placement, self._load = model, placement, load
+        self._latest: Job | None = None
 
     def warm_up(self, n_refits: int) -> None:
         self.placement.workers.warm_up(self.model.library, n_refits, self.model.typical_seconds)
@@ -40,9 +38,14 @@ class Fitter:
         return call
 
     def _job(self, name: str) -> Job:
-        dataset = self.load(name)
-        learner = self.model.on(dataset.X, dataset.categories)
-        return Job(name, learner, dataset.y, self.model.is_pure)
+        # A repeated refit comes just before the others, and they share its converted features.
+        if self._latest and self._latest.dataset == name:
+            learner, y = self._latest.learner, self._latest.y
+        else:
+            dataset = self._load(name)
+            learner, y = self.model.on(dataset.X, dataset.categories), dataset.y
+        self._latest = Job(name, learner, y, self.model.is_pure)
+        return self._latest
 
 
 def noted(dataset: str, failed: Call) -> BaseException:

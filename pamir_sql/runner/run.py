@@ -6,7 +6,6 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-from pamir_sql.datasets import Dataset
 from pamir_sql.errors import ModelError, PamirError, warn
 from pamir_sql.models.fingerprint import fingerprinted
 from pamir_sql.models.forms import as_model
@@ -20,7 +19,7 @@ from pamir_sql.runner.planning import Fleet, Planned, Unavailable, refuse_too_ma
 from pamir_sql.runner.progress import Progress
 from pamir_sql.runner.resuming import repeat_a_refit
 from pamir_sql.spelling import option
-from pamir_sql.storage import extension, records, resume
+from pamir_sql.storage import records, resume
 from pamir_sql.storage.batches import Record
 from pamir_sql.storage.recorder import Recorder
 from pamir_sql.storage.store import Store
@@ -67,20 +66,12 @@ def run_protocol(
             versions=model.versions,
         )
         fitter = Fitter(model, placement, fleet.load)
-        if options.extend and isinstance(protocol, Stream):
-            with extension.claim_finished(store, header, _stored_books(fleet)) as finished:
-                if finished:
-                    extend(finished, protocol, fitter, options, store)
-                    return finished.run_id
+        if options.extend:
+            assert isinstance(protocol, Stream)
+            if run_id := extend(header, protocol, fleet, fitter, options, store):
+                return run_id
         entries = fleet.plan(protocol, options.keep, store)
         return _Run(fitter, options, store, entries).complete(header)
-
-
-def _stored_books(fleet: Fleet) -> list[Dataset]:
-    for name, source in fleet.sources.items():
-        if isinstance(source, str) or source.id is None:
-            raise extension.not_a_stored_book(name)
-    return fleet.books
 
 
 def _given(settings: dict[str, Any]) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import json
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +10,6 @@ import polars as pl
 
 from pamir_sql import engine
 from pamir_sql.datasets import Dataset
-from pamir_sql.errors import WarehouseError
 from pamir_sql.protocols.extension import StoredRefit
 from pamir_sql.protocols.refits import Call
 from pamir_sql.spelling import option
@@ -46,29 +44,22 @@ class Addition:
     calls: list[Call]
 
 
-@contextmanager
-def claim_finished(
-    store: Store, header: records.RunHeader, datasets: Sequence[Dataset]
-) -> Iterator[Finished | None]:
-    """The latest finished run that matches, which nothing else can change during the block."""
-    run = _latest_match(store, header, datasets)
-    if run is None:
-        yield None
-        return
-    with store.explaining_failures():
-        lock = store.claim(run["run_id"])
-    if lock is None:
-        raise WarehouseError(f"run {run['run_id']} is being changed: wait until that is done")
-    try:
-        # Only now, or another call could add the same scores in between.
-        with store.reading() as connection:
-            books = {
-                book["dataset"]: _evaluated(connection, run["run_id"], book)
-                for book in run["books"]
-            }
-        yield Finished(run["run_id"], run["keep"], books)
-    finally:
-        store.let_go(lock)
+def latest_match(
+    connection: engine.Connection, header: records.RunHeader, datasets: Sequence[Dataset]
+) -> Finished | None:
+    """The latest finished run of this name, model and settings on the books of `datasets`."""
+    data = {each.name: (_book(connection, each.name).book, each.X.columns) for each in datasets}
+    runs = engine.frame(connection, engine.statement("runs/finished"), {"model": header.model})
+    obstacles = []
+    for run in runs.iter_rows(named=True):
+        if obstacle := _obstacle(run, header, data):
+            obstacles.append(f"run {run['run_id']} {obstacle}")
+            continue
+        books = {book["dataset"]: _evaluated(connection, run, book) for book in run["books"]}
+        return Finished(run["run_id"], run["keep"], books)
+    if obstacles:
+        _log.warning("Starting a new run, since %s", obstacles[0])
+    return None
 
 
 def add(
@@ -86,27 +77,10 @@ def not_a_stored_book(name: str) -> ValueError:
     )
 
 
-def _latest_match(
-    store: Store, header: records.RunHeader, datasets: Sequence[Dataset]
-) -> dict[str, Any] | None:
-    if not store.exists():
-        raise not_a_stored_book(datasets[0].name)
-    with store.reading() as connection:
-        data = {}
-        for dataset in datasets:
-            book = stored_books.find(connection, dataset.name)
-            if book is None:
-                raise not_a_stored_book(dataset.name)
-            data[dataset.name] = (book.book, dataset.X.columns)
-        runs = engine.frame(connection, engine.statement("runs/finished"), {"model": header.model})
-    obstacles = []
-    for run in runs.iter_rows(named=True):
-        if not (obstacle := _obstacle(run, header, data)):
-            return run
-        obstacles.append(f"run {run['run_id']} {obstacle}")
-    if obstacles:
-        _log.warning("Starting a new run, since %s", obstacles[0])
-    return None
+def _book(connection: engine.Connection, name: str) -> stored_books.StoredBook:
+    if book := stored_books.find(connection, name):
+        return book
+    raise not_a_stored_book(name)
 
 
 def _obstacle(
@@ -127,8 +101,10 @@ def _obstacle(
     return None
 
 
-def _evaluated(connection: engine.Connection, run_id: str, book: dict[str, Any]) -> Evaluated:
-    key = {"run_id": run_id, "dataset": book["dataset"]}
+def _evaluated(
+    connection: engine.Connection, run: dict[str, Any], book: dict[str, Any]
+) -> Evaluated:
+    key = {"run_id": run["run_id"], "dataset": book["dataset"]}
     refits = engine.rows(connection, engine.statement("runs/refits"), key)
     return Evaluated(
         refits=[StoredRefit(*facts) for facts in refits],
@@ -142,16 +118,14 @@ def _records(
     connection: engine.Connection, run: Finished, addition: Addition, tags: Mapping[str, Any] | None
 ) -> Iterator[Record]:
     name = addition.dataset.name
-    book = stored_books.find(connection, name)
-    if book is None:
-        raise not_a_stored_book(name)
+    as_of = _book(connection, name).as_of
     n_stored = len(run.books[name].refits)
     for record in call_records.calls(name, addition.loans, addition.calls, run.keep):
         assert record.rows is not None
         if record.kind == "refits":
             yield replace(record, rows=record.rows.filter(pl.col("refit") >= n_stored))
         else:
-            yield replace(record, rows=record.rows.with_columns(known_from=book.as_of))
+            yield replace(record, rows=record.rows.with_columns(known_from=as_of))
     facts = {
         "dataset": name,
         "n_new_refits": sum(call.refit.index >= n_stored for call in addition.calls),
