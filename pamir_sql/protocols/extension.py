@@ -17,6 +17,8 @@ from pamir_sql.protocols.stream import Stream
 from pamir_sql.spelling import option
 
 SAMPLE_SIZE = 1000
+# A few old loans may be erased or redated between two exports, without it being another portfolio.
+_MOST_CHURN = 0.01
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,10 @@ class StoredRefit:
     def key(self) -> Hashable:
         """What tells a refit from the others, wherever an export has put its rows."""
         return self.day or (self.train_n, self.train_defaults)
+
+    def resembles(self, other: "StoredRefit") -> bool:
+        theirs, ours = ((refit.train_n, refit.train_defaults) for refit in (other, self))
+        return np.allclose(theirs, ours, rtol=_MOST_CHURN)
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,7 @@ class Extension:
         if stream is None:
             return []
         plan = self._plan(stream)
-        self._refuse_lost_history(plan)
+        self._refuse_other_history(plan)
         numbers = {refit.key: refit.index for refit in self.stored}
         needed = []
         for key, refit in plan.items():
@@ -93,21 +99,23 @@ class Extension:
         return replace(self.stream, start=in_force)
 
     def _plan(self, stream: Stream) -> dict[Hashable, Refit]:
-        def key(refit: Refit) -> Hashable:
-            n_defaults = int(refit.labels(self.dataset.y).sum())
-            return StoredRefit(refit.index, refit.day, refit.train_n, n_defaults).key
-
         plan = stream.plan(self.dataset, self.history, self.keep)
-        return {key(refit): refit for refit in plan.refits}
+        return {self._as_stored(refit).key: refit for refit in plan.refits}
 
-    def _refuse_lost_history(self, plan: dict[Hashable, Refit]) -> None:
+    def _as_stored(self, refit: Refit) -> StoredRefit:
+        n_defaults = int(refit.labels(self.dataset.y).sum())
+        return StoredRefit(refit.index, refit.day, refit.train_n, n_defaults)
+
+    def _refuse_other_history(self, plan: dict[Hashable, Refit]) -> None:
         """The warehouse holds no features, so a refit can learn only from the export at hand."""
         latest = max(self.stored, key=lambda refit: (refit.day or date.min, refit.train_n))
-        if latest.key not in plan or plan[latest.key].train_n < latest.train_n:
+        again = plan.get(latest.key)
+        if again is None or not latest.resembles(self._as_stored(again)):
             raise ValueError(
-                f"cannot extend the run: this export of {self.dataset.name} does not hold the "
-                f"{latest.train_n:,} loans that its latest refit was trained on. Pass the earlier "
-                f"loans too, or leave out {option('extend')} to start a new run"
+                f"cannot extend the run: its latest refit was trained on {latest.train_n:,} loans "
+                f"with {latest.train_defaults:,} defaults, and this dataset of {self.dataset.name} "
+                "has others for that time. Pass the same earlier loans as before, or leave out "
+                f"{option('extend')} to start a new run"
             )
 
 

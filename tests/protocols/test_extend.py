@@ -175,7 +175,7 @@ def test_what_cannot_be_extended_is_refused(started, tmp_path):
     warehouse, august = started(smooth)
     recent = dataset(export(LOANS, AUGUST).filter(pl.col("opened") > date(2020, 4, 1)), AUGUST)
     for change, message in [
-        ({"datasets": recent}, "Pass the earlier loans too"),
+        ({"datasets": recent}, "Pass the same earlier loans"),
         ({"datasets": book(), "lag": 5}, "book is none: load the export first"),
         ({"datasets": dataset(export(LOANS, JULY), JULY, "other")}, "other is none"),
         ({"warehouse": tmp_path / "w.duckdb"}, "cards is none"),
@@ -184,6 +184,20 @@ def test_what_cannot_be_extended_is_refused(started, tmp_path):
         with pytest.raises(ValueError, match=message):
             evaluate(smooth, **{"datasets": august, "warehouse": warehouse, **EXTEND, **change})
     assert warehouse.runs().height == 1
+
+
+def test_an_erased_loan_does_not_end_a_run_but_a_wider_portfolio_does():
+    warehouse, loans = Warehouse(":memory:"), lender(n=1200, late_loans=False)
+    load(warehouse, loans, JULY)
+    part = loans.filter(pl.col("row") % 2 == 0)
+    evaluate(smooth, dataset(export(part, JULY), JULY), warehouse=warehouse, **EXTEND)
+    with pytest.raises(ValueError, match="Pass the same earlier loans"):
+        evaluate(smooth, load(warehouse, loans, AUGUST), warehouse=warehouse, **EXTEND)
+    erased = part.filter(pl.col("opened").dt.month() == 4, pl.col("defaulted").is_null())["loan"][0]
+    august = dataset(export(part.filter(pl.col("loan") != erased), AUGUST), AUGUST)
+    evaluate(smooth, august, warehouse=warehouse, **EXTEND)
+    assert warehouse.runs().height == 1
+    assert warehouse.sql("select max(refit_date) from refits").item() == date(2020, 8, 1)
 
 
 def test_a_run_is_not_extended_twice_at_once(started):
