@@ -1,5 +1,9 @@
-"""The HTML report: one file, with its charts' library inside, that opens with no network."""
+"""The report: a page that opens with no network, or the same tables as a workbook.
 
-from pamir_sql.report.page import write_report
+`lender/` and `benchmark/` read the warehouse and put its figures into words, as the plain data of
+`document.py`. `page.py` and `workbook.py` lay that out, and know nothing of loans.
+"""
 
-__all__ = ["write_report"]
+from pamir_sql.report.writing import first_verdict, write_report
+
+__all__ = ["first_verdict", "write_report"]

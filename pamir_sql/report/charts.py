@@ -1,168 +1,122 @@
-"""A dataset's charts, as Plotly traces. The page's script draws them when they come into view."""
+"""Charts as Plotly's traces. The page's script draws them when they come into view."""
 
 import html
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from pamir_sql.report.facts import Figures, Row
-from pamir_sql.report.numbers import count, fixed, p_value, percent
+from pamir_sql.names import counted
+from pamir_sql.report.document import Chart, Charts, Model, Row, Table, in_a_row, sentences
+from pamir_sql.report.numbers import p_value, percent
 
-_COLOURS = (
-    *("#1b62b5", "#d9730d", "#188a66", "#b8408a", "#6f55c9"),
-    *("#8a6d1a", "#2a9fc4", "#c43d3d", "#66811f", "#5f6b7a"),
-)
-_MOST_RUNS_WITH_INTERVALS = 3
+Series = Sequence[tuple[Model, list[Row]]]
 
-Trace = dict[str, Any]
+_GUIDE = {"color": "#98a2b0", "dash": "dash", "width": 1}
 
 
-@dataclass(frozen=True)
-class Chart:
-    title: str
-    note: str
-    traces: list[Trace]
-    layout: dict[str, Any] = field(default_factory=dict)
-
-
-def colour(run: Row) -> str:
-    return _COLOURS[int(run["place"]) % len(_COLOURS)]
-
-
-def charts(runs: list[Figures]) -> list[Chart]:
-    """Those that have something to show. The best run comes last, and so lies on top."""
-    runs = runs[::-1]
-    drawn = (
-        _cumulative(runs),
-        *_by_window(runs),
-        _calibration(runs),
-        _sensitivity(
-            runs,
-            "by_lag",
-            "lag_effective",
-            "Longer label delay",
-            "lag (a longer one judges fewer loans)",
-        ),
-        _sensitivity(runs, "by_k_refit", "k_refit", "Rarer refits", "defaults between refits"),
-    )
-    return [chart for chart in drawn if any(trace["x"] for trace in chart.traces)]
-
-
-def _cumulative(runs: list[Figures]) -> Chart:
-    def hover(row: Row) -> str:
-        return f"AUC {fixed(row['auc'])} on {count(row['n'])} loans"
-
-    traces = [_trace(each.run, each.curve, "pos", "auc", hover, mode="lines") for each in runs]
-    layout = {"xaxis": _axis("position in the book")}
-    return Chart("Cumulative AUC", "Over all loans up to that point.", traces, layout)
-
-
-def _by_window(runs: list[Figures]) -> list[Chart]:
-    first = next((each.windows[0] for each in runs if each.windows), None)
-    if first is None:
-        return []
-    if first["duration"]:
-        axis = _axis(f"windows of {first['duration']}", type="date")
-    else:
-        axis = _axis(f"windows of {count(first['positions'])} loans")
-
-    def auc(row: Row) -> str:
-        interval = f"{fixed(row['auc_low'])} to {fixed(row['auc_high'])}"
-        return f"AUC {fixed(row['auc'])} ({interval})<br>{_outcomes(row)}"
-
-    def psi(row: Row) -> str:
-        return f"PSI {fixed(row['psi'])}, {row['n_empty_bins']} empty bins<br>{_outcomes(row)}"
-
-    aucs = [_trace(each.run, each.windows, "window_start", "auc", auc) for each in runs]
-    shaded = runs if len(runs) <= _MOST_RUNS_WITH_INTERVALS else runs[-1:]
-    bands = [_band(each) for each in shaded]
-    whose = "" if len(shaded) == len(runs) else " of the first run"
-    shifts = [_trace(each.run, each.windows, "window_start", "psi", psi) for each in runs]
-    return [
-        Chart("Rolling AUC", f"Shaded: the 95% interval{whose}.", bands + aucs, {"xaxis": axis}),
-        Chart(
-            "Stability of the scores",
-            "PSI against the first window. Refits move it too.",
-            shifts,
-            {"xaxis": axis, "yaxis": {"rangemode": "tozero"}},
-        ),
-    ]
-
-
-def _calibration(runs: list[Figures]) -> Chart:
-    def hover(row: Row) -> str:
-        return f"{_outcomes(row)}<br>Jeffreys p {p_value(row['p_value'], '=')}"
-
-    traces = [_trace(each.run, each.calibration, "mean_pd", "default_rate", hover) for each in runs]
-    if top := max((x for trace in traces for x in trace["x"]), default=0):
-        line = {"color": "#98a2b0", "dash": "dash", "width": 1}
-        diagonal = {"x": [0, top], "y": [0, top], "mode": "lines", "hoverinfo": "skip"}
-        traces.insert(0, {**diagonal, "line": line})
-    rates = {"tickformat": ".1~%", "rangemode": "tozero"}
-    is_split = runs[0].validation[0]["split"] is not None
-    return Chart(
-        "Calibration" + ", first split" * is_split,
-        "Above the diagonal, risk is understated.",
-        traces,
-        {"xaxis": _axis("predicted, by decile", **rates), "yaxis": _axis("defaulted", **rates)},
-    )
-
-
-def _sensitivity(runs: list[Figures], part: str, setting: str, title: str, axis: str) -> Chart:
-    def hover(row: Row) -> str:
-        return f"AUC {fixed(row['auc'])}, on arrival {fixed(row['auc_arrival'])}"
-
-    traces = [
-        _trace(each.run, getattr(each, part), setting, figure, hover, dash=dash)
-        for each in runs
-        for figure, dash in (("auc", "solid"), ("auc_arrival", "dot"))
-    ]
-    values = sorted({x for trace in traces for x in trace["x"]})
-    note = "Solid: AUC. Dotted: on arrival. From replay."
-    layout = {"xaxis": _axis(axis, tickvals=values)}
-    return Chart(title, note, traces if len(values) > 1 else [], layout)
-
-
-def _trace(
-    run: Row,
+def line(
+    model: Model,
     rows: list[Row],
     x: str,
     y: str,
     hover: Callable[[Row], str],
+    *,
     mode: str = "lines+markers",
     dash: str = "solid",
-) -> Trace:
-    points = [row for row in rows if row[x] is not None and row[y] is not None]
-    return {
-        "x": [row[x] for row in points],
-        "y": [round(row[y], 5) for row in points],
+    interval: tuple[str, str] | None = None,
+) -> Row:
+    """A row without a value leaves a gap."""
+    trace = {
+        "x": [row[x] for row in rows],
+        "y": [_rounded(row[y]) for row in rows],
         # Plotly reads some HTML in its labels.
-        "name": html.escape(run["label"], quote=False),
-        "text": [hover(row) for row in points],
+        "name": html.escape(model.label, quote=False),
+        "text": ["" if row[y] is None else hover(row) for row in rows],
         "hovertemplate": "<b>%{fullData.name}</b><br>%{text}<extra></extra>",
         "mode": mode,
-        "line": {"color": colour(run), "dash": dash, "width": 2},
+        "line": {"color": model.colour, "dash": dash, "width": 2},
         "marker": {"size": 5},
     }
+    if interval:
+        below, above = (
+            [None if row[end] is None else _rounded(abs(row[end] - row[y])) for row in rows]
+            for end in interval
+        )
+        look = {"color": model.colour + "38", "thickness": 5, "width": 0}
+        trace["error_y"] = {"symmetric": False, "arrayminus": below, "array": above, **look}
+    return trace
 
 
-def _band(figures: Figures) -> Trace:
-    rows = [row for row in figures.windows if row["auc_se"] is not None]
-    outline = [(row, "auc_low") for row in rows] + [(row, "auc_high") for row in reversed(rows)]
+def bars(model: Model, rows: list[Row], x: str, y: str, hover: Callable[[Row], str]) -> Row:
+    look = {"type": "bar", "textposition": "none", "marker": {"color": model.colour}}
+    return line(model, rows, x, y, hover) | look
+
+
+def diagonal(low: float, high: float) -> Row:
     return {
-        "x": [row["window_start"] for row, _ in outline],
-        "y": [round(row[end], 5) for row, end in outline],
-        "mode": "none",
-        "fill": "toself",
-        "fillcolor": colour(figures.run) + "1f",
+        "x": [low, high],
+        "y": [low, high],
+        "mode": "lines",
+        "line": _GUIDE,
         "hoverinfo": "skip",
     }
 
 
-def _outcomes(row: Row) -> str:
-    rates = f"defaulted {percent(row['default_rate'])}, predicted {percent(row['mean_pd'])}"
-    return f"{count(row['n'])} loans: {rates}"
-
-
-def _axis(title: str, **options: Any) -> dict[str, Any]:
+def axis(title: str, **options: Any) -> Row:
     return {"title": {"text": title}, **options}
+
+
+def rate_axis(title: str, **options: Any) -> Row:
+    return axis(title, **{"tickformat": ".2~%", "rangemode": "tozero", **options})
+
+
+def drawn(*charts: Chart | None) -> Charts:
+    """Those of `charts` in which some model has a point."""
+
+    def has_points(trace: Row) -> bool:
+        return "name" in trace and any(y is not None for y in trace["y"])
+
+    return Charts([chart for chart in charts if chart and any(map(has_points, chart.traces))])
+
+
+def legend(series: Series) -> list[Model]:
+    return [model for model, rows in series if rows]
+
+
+def calibration(title: str, series: Series, table: Table | None = None) -> Chart | None:
+    """On log scales, where small probabilities can be told apart. A zero is put at their edge."""
+    lacking = [model.label for model, rows in series if rows and rows[0]["mean_pd"] is None]
+    series = [(model, rows) for model, rows in series if model.label not in lacking]
+    rates = [row[key] for _, rows in series for row in rows for key in ("mean_pd", "default_rate")]
+    if not any(rates):
+        return None
+    edge = min(filter(None, rates)) / 2
+
+    def hover(row: Row) -> str:
+        name = html.escape(row.get("grade") or f"Bin {row['bin']}", quote=False)
+        return f"{name}: {outcomes(row)}<br>Jeffreys p {p_value(row['p_value'], '=')}"
+
+    traces = [diagonal(edge, max(rates))]
+    for model, rows in reversed(series):
+        points = [
+            row | {"x": row["mean_pd"] or edge, "y": row["default_rate"] or edge} for row in rows
+        ]
+        symbols = ["circle" if row["default_rate"] else "triangle-down-open" for row in rows]
+        marker = {"size": 7, "symbol": symbols}
+        traces.append(line(model, points, "x", "y", hover) | {"marker": marker})
+    scale = {"type": "log", "dtick": 1 if max(rates) > 100 * edge else "D2", "tickformat": ".1~p"}
+    note = sentences(
+        "Above the diagonal, risk is understated. Log scales.",
+        not all(rates) and "A triangle had no default.",
+        lacking and f"There are no probabilities from {in_a_row(lacking)}.",
+    )
+    layout = {"xaxis": axis("predicted", **scale), "yaxis": axis("defaulted", **scale)}
+    return Chart(title, note, legend(series), traces, layout, table)
+
+
+def outcomes(row: Row) -> str:
+    predicted = "" if row["mean_pd"] is None else f", predicted {percent(row['mean_pd'])}"
+    return f"{counted(row['n'], 'loan')}, defaulted {percent(row['default_rate'])}{predicted}"
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else float(f"{value:.6g}")

@@ -1,48 +1,18 @@
-"""Choosing the runs, and filling the templates."""
+"""A report as one HTML page, with the charts' library inside."""
 
-import json
-import os
-from collections.abc import Iterable
-from datetime import UTC, datetime
-from pathlib import Path
+import re
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
-from plotly.offline import get_plotlyjs
 
-from pamir_sql.api.replaying import Replaying
-from pamir_sql.report import charts, numbers
-from pamir_sql.report.facts import Row, gather
+from pamir_sql.report.document import Document
+from pamir_sql.report.numbers import DASH
 
-
-def write_report(
-    history: Replaying, path: str | os.PathLike[str], runs: str | Iterable[str] | None
-) -> Path:
-    target = Path(path).expanduser().resolve()
-    if target.suffix.lower() not in (".html", ".htm"):
-        raise ValueError(f"the report's path must end in .html; got {os.fspath(path)!r}")
-    page = _environment().get_template("report.html")
-    text = page.render(
-        facts=gather(history, _chosen(history, runs)),
-        warehouse=history.path.name,
-        written=datetime.now(UTC),
-    )
-    target.parent.mkdir(parents=True, exist_ok=True)
-    target.write_text(text, encoding="utf-8")
-    return target
+_LONG_WORD = re.compile(r"\S{24,}")
 
 
-def _chosen(history: Replaying, runs: str | Iterable[str] | None) -> dict[str, Row]:
-    if runs is None:
-        rows = history.runs().to_dicts()
-    else:
-        rows = [history.run(run) for run in ([runs] if isinstance(runs, str) else runs)]
-        if not rows:
-            raise ValueError("runs must not be an empty list; None means all runs")
-    return {row["run_id"]: row for row in rows}
-
-
-def _environment() -> Environment:
+def as_page(document: Document) -> bytes:
     environment = Environment(
         loader=PackageLoader("pamir_sql.report"),
         autoescape=True,
@@ -50,9 +20,23 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(
-        numbers.FILTERS, colour=charts.colour, charts=charts.charts, from_json=json.loads
-    )
-    environment.globals["plotly_js"] = lambda: Markup(get_plotlyjs())
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return environment
+    environment.filters.update(kind=_kind, breakable=_breakable)
+    environment.globals.update(plotly_js=_plotly_js, DASH=DASH)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "default": str}
+    return environment.get_template("report.html").render(document=document).encode()
+
+
+def _kind(value: Any) -> str:
+    return type(value).__name__
+
+
+def _breakable(text: object) -> Markup:
+    """Only a long word may break, and so cannot push a table's last columns off the paper."""
+    tag = Markup('<span class="long">{}</span>' if _LONG_WORD.search(str(text)) else "{}")
+    return tag.format(text)
+
+
+def _plotly_js() -> Markup:
+    from plotly.offline import get_plotlyjs
+
+    return Markup(get_plotlyjs())

@@ -1,7 +1,7 @@
+// Colours of text and grid lines come from the style sheet, which knows whether the page is dark.
 const axis = {
   automargin: true,
   fixedrange: true,
-  gridcolor: "#e9edf2",
   nticks: 6,
   ticklabelstandoff: 4,
   title: { standoff: 8, font: { size: 11 } },
@@ -9,8 +9,10 @@ const axis = {
 };
 const template = {
   layout: {
-    font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: "#566273" },
-    margin: { l: 40, r: 14, t: 8, b: 40 },
+    font: { family: getComputedStyle(document.body).fontFamily, size: 11 },
+    margin: { l: 36, r: 14, t: 8, b: 36 },
+    paper_bgcolor: "rgba(0, 0, 0, 0)",
+    plot_bgcolor: "rgba(0, 0, 0, 0)",
     showlegend: false,
     hovermode: "closest",
     xaxis: axis,
@@ -19,20 +21,32 @@ const template = {
 };
 
 function draw(chart) {
-  if (chart.data) return;
   const { data, layout } = JSON.parse(chart.nextElementSibling.textContent);
-  Plotly.newPlot(chart, data, { ...layout, template }, { displayModeBar: false, responsive: true });
+  const size = { width: chart.clientWidth, height: chart.clientHeight };
+  Plotly.react(chart, data, { ...layout, ...size, template }, { displayModeBar: false });
 }
 
 // A large report has over a hundred charts, so each waits until it is near the screen.
 const charts = document.querySelectorAll(".chart");
-const watcher = new IntersectionObserver(
-  (entries) => entries.filter((entry) => entry.isIntersecting).forEach((entry) => draw(entry.target)),
+const whenResized = new ResizeObserver((entries) =>
+  entries.filter((entry) => entry.contentRect.width).forEach((entry) => draw(entry.target)),
+);
+const whenNear = new IntersectionObserver(
+  (entries) => entries.filter((entry) => entry.isIntersecting).forEach((entry) => whenResized.observe(entry.target)),
   { rootMargin: "1500px" },
 );
-charts.forEach((chart) => watcher.observe(chart));
+charts.forEach((chart) => whenNear.observe(chart));
 
+// No script runs once the paper is laid out, so the charts take their size on paper before that.
+let folded = [];
 addEventListener("beforeprint", () => {
-  document.querySelectorAll("details").forEach((details) => (details.open = true));
+  folded = [...document.querySelectorAll("details:not([open])")];
+  folded.forEach((details) => (details.open = true));
+  document.body.classList.add("printing");
   charts.forEach(draw);
+});
+addEventListener("afterprint", () => {
+  document.body.classList.remove("printing");
+  charts.forEach(draw);
+  folded.forEach((details) => (details.open = false));
 });

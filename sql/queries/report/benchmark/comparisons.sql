@@ -2,7 +2,7 @@
 -- same books. A row with no dataset is the mean over them.
 with entries as materialized (
     select run_id, cohort, protocol from leaderboard
-    where list_contains($run_ids, run_id) and rank is not null
+    where list_contains($run_ids, run_id)
 ),
 
 pairs as materialized (

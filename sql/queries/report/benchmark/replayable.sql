@@ -15,8 +15,8 @@ with runs_with_limits as (
 select
     run_id,
     list_filter(
-        list_transform([0, 1, 2], lambda step: lag + step * greatest(lag // 2, 50)),
+        list_transform([0, 1, 2], lambda step: lag + step * greatest(lag // 4, 25)),
         lambda longer: coalesce(longer < too_long, true)
     ) as lags,
-    [2 * k_refit, 4 * k_refit] as k_refits
+    [k_refit, 2 * k_refit, 4 * k_refit] as k_refits
 from runs_with_limits;

@@ -47,7 +47,13 @@ windowed as (
     inner join periods as z on c.key = z.key
 )
 
-select w.*, z.positions, z.duration
+select
+    w.* replace (
+        _reportable(w.auc, w.n, w.n_defaults) as auc,
+        _reportable(w.auc_low, w.n, w.n_defaults) as auc_low,
+        _reportable(w.auc_high, w.n, w.n_defaults) as auc_high
+    ),
+    z.positions, z.duration
 from _stability_of('streams', 'windowed', 0.05, null) as w
 inner join streams as s on w.run_id = s.run_id and w.dataset = s.dataset
 inner join periods as z on s.key = z.key

@@ -1,3 +1,0 @@
-with chosen as (select unnest($run_ids) as run_id)
-
-select * from validate_runs('chosen');
