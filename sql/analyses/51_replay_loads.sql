@@ -5,12 +5,12 @@
 create or replace macro _late_reports(settings) as table
     with late_settings as materialized (
         select * from query_table(settings)
-        where is_stored and refusal is null and shift > interval 0 day
+        where was_reloaded and refusal is null and shift > interval 0 day
     ),
 
     late_subjects as (
         select distinct
-            evaluation, book, stored.calendar_lag, null::bigint as n_resolved,
+            evaluation, book, stored_calendar_lag as calendar_lag, null::bigint as n_resolved,
             null::date as trained_until
         from late_settings
     ),
@@ -20,7 +20,8 @@ create or replace macro _late_reports(settings) as table
         select
             book, as_of,
             max(clock) as clock,
-            case when row_number() over loading = 1 then date '-infinity' else as_of end as informs_after,
+            case when row_number() over loading = 1 then date '-infinity' else as_of end
+                as informs_after,
             lead(as_of, 1, date 'infinity') over loading as informs_until
         from _loads
         where book in (select s.book from late_settings as s)
@@ -46,8 +47,8 @@ create or replace macro _late_reports(settings) as table
     late_calendars as (
         select distinct
             evaluation, book, shift, step, step_days, stored_start, last_day,
-            _as_interval(stored.calendar_lag) as stored_lag,
-            _as_interval(stored.train_window) as train_window
+            _as_interval(stored_calendar_lag) as stored_lag,
+            _as_interval(train_window) as train_window
         from late_settings
     ),
 
@@ -61,19 +62,18 @@ create or replace macro _late_reports(settings) as table
 
     -- The labels of the stored refit count plus, and those of the later one minus.
     late_sides as (
-        select d.*, side.sign, l.as_of as known_on
-        from late_dates as d
-        cross join unnest([1, -1]) as side (sign)
-        inner join late_loads as l on d.book = l.book
-        where
-            case when side.sign = 1 then d.stored_date else d.stored_date + d.shift end > l.informs_after
-            and case when side.sign = 1 then d.stored_date else d.stored_date + d.shift end <= l.informs_until
+        select *, unnest([1, -1]) as sign, unnest([stored_date, stored_date + shift]) as refit_date
+        from late_dates
     ),
 
     late_changes as (
         select d.evaluation, d.shift, d.tick, d.stored_date
         from late_sides as d
-        inner join late_labels as l on d.evaluation = l.evaluation and d.known_on = l.known_on
+        inner join late_loads as b
+            on
+                d.book = b.book
+                and d.refit_date > b.informs_after and d.refit_date <= b.informs_until
+        inner join late_labels as l on d.evaluation = l.evaluation and b.as_of = l.known_on
         where
             l.due < d.stored_date
             and coalesce(l.made >= d.stored_date - d.stored_lag - d.train_window, true)
@@ -87,23 +87,23 @@ create or replace macro _late_reports(settings) as table
             'lag {} needs refits of {} that are not stored: outcomes that were reported after '
             || 'the refit of {} would have reached it. It can be replayed at a lag of {}; '
             || 'evaluate the longer one',
-            s.calendar_lag, s.stored.dataset, min(c.stored_date), s.stored.calendar_lag
+            s.calendar_lag, s.dataset, min(c.stored_date), s.stored_calendar_lag
         ) as refusal
     from late_settings as s
     inner join late_changes as c on s.evaluation = c.evaluation and s.shift = c.shift
     where c.tick % s.every = 0
-    group by s.key, s.calendar_lag, s.stored;
+    group by s.key, s.calendar_lag, s.dataset, s.stored_calendar_lag;
 
 -- Takes settings. Gives evaluation and pos of the loans that were added to a run later, and that a
 -- setting would score with an older refit, which never saw them.
 create or replace macro _replay_gaps(settings) as table
     with gap_settings as (
         select * from query_table(settings)
-        where is_stored
+        where was_reloaded
     ),
 
     gap_spans as (
-        select distinct evaluation, refit, first_moment, stop from _in_force('gap_settings')
+        select distinct evaluation, refit, first_moment, stop from _kept_refits('gap_settings')
         where not has_failed
     ),
 

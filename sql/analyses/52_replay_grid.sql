@@ -13,70 +13,91 @@ case
 end;
 
 -- One value or a list of them, as a list of texts; `own` if there is none.
-create or replace macro _options(asked, own) as
-coalesce(
-    case when typeof(asked) like '%[]' then try_cast(asked as varchar[]) end,
-    [coalesce(asked::varchar, own::varchar)]
-);
+create or replace macro _as_texts(asked, own) as
+case
+    when typeof(asked) like '%[]' and asked is not null then try_cast(asked as varchar[])
+    else [coalesce(asked::varchar, own::varchar)]
+end;
 
--- Takes the column run_id. Gives a row for each dataset of those runs and each setting, in the
--- order in which they were asked for, or an error if a refit that one needs is not stored.
-create or replace macro _replay_grid(chosen, lags, k_refits, modes, cadences) as table
+-- Takes the column run_id. Gives what is asked of each dataset of those runs, a row for each
+-- setting. `key` numbers them with the lags outermost, and each list in its own order.
+create or replace macro _replay_asked(chosen, lags, k_refits, modes, cadences) as table
 -- Each step that may refuse reads a materialized one, so that no other run can set it off.
-    with grid_found as materialized (
+    with asked_runs as materialized (
         select
-            r.run_id,
+            r.run_id, r.min_defaults, r.max_lag_frac, r.train_window, r.start,
+            r.k_refit as stored_k,
+            r.calendar_lag as stored_calendar_lag,
+            r.refit_every as stored_cadence,
             _lacks_later_scores(r) as need,
-            _options(lags, coalesce(r.calendar_lag, r.lag::varchar)) as new_lags,
-            _options(k_refits, r.k_refit) as new_k_refits,
-            _options(cadences, null) as new_cadences,
-            _options(modes, r.mode) as new_modes,
-            len(new_lags) * len(new_k_refits) * len(new_cadences) * len(new_modes) as n_settings
+            _as_texts(lags, coalesce(r.calendar_lag, r.lag::varchar)) as new_lags,
+            _as_texts(k_refits, r.k_refit) as new_k_refits,
+            _as_texts(cadences, r.refit_every) as new_cadences,
+            _as_texts(modes, r.mode) as new_modes
         from runs as r
         where r.run_id in (select c.run_id from query_table(chosen) as c)
     ),
 
-    grid_runs as materialized (
-        select * from grid_found
+    asked_places as materialized (
+        select
+            *,
+            len(new_cadences) * len(new_modes) as per_k_refit,
+            len(new_k_refits) * per_k_refit as per_lag,
+            unnest(range(len(new_lags) * per_lag)) as place
+        from asked_runs
         where case
             when need is not null then error('replay needs ' || need)
-            when n_settings > 20000
-                then error(format('replay takes up to 20,000 settings; got {:,}', n_settings))
+            when cadences is not null and stored_calendar_lag is null
+                then error('refit_every needs a run with a calendar lag, not one in rows')
+            when len(new_lags) * len(new_k_refits) * len(new_cadences) * len(new_modes) > 20000
+                then error('replay takes up to 20,000 settings: ask for fewer')
             else true
         end
     ),
 
-    grid_first_refits as (
+    asked_settings as (
+        select
+            * exclude (need, new_lags, new_k_refits, new_cadences, new_modes),
+            new_lags[place // per_lag + 1] as asked_lag,
+            new_k_refits[place % per_lag // per_k_refit + 1] as asked_k_refit,
+            new_cadences[place % per_k_refit // len(new_modes) + 1] as cadence,
+            new_modes[place % len(new_modes) + 1] as "mode" -- noqa: RF06
+        from asked_places
+    ),
+
+    asked_first_refits as (
         select evaluation, min(train_defaults) as first_defaults, min(refit_date) as first_date
         from _refits
         group by evaluation
     ),
 
-    grid_lags as (
-        select
-            * exclude (new_lags),
-            unnest(new_lags) as asked_lag,
-            generate_subscripts(new_lags, 1) as lag_place
-        from grid_runs
-    ),
+    asked_sizes as (
+        select book, arg_max(n_loans, load) as n_rows, count(*) > 1 as was_reloaded from _loads
+        group by book
+    )
 
-    grid_asked as materialized (
-        select
-            stored, e.evaluation, e.book, f.first_defaults, f.first_date, g.asked_lag,
-            e.error as load_error,
-            b.options is not null as is_stored,
-            g.new_k_refits[k.place] as asked_k_refit,
-            g.new_cadences[c.place] as asked_refit_every,
-            g.new_modes[m.place] as "mode", -- noqa: RF06
-            [g.lag_place, k.place, c.place, m.place] as place
-        from grid_lags as g
-        inner join run_results as stored on g.run_id = stored.run_id
-        inner join _evaluations as e on g.run_id = e.run_id and stored.dataset = e.dataset
-        left join _books as b on e.book = b.book
-        left join grid_first_refits as f on e.evaluation = f.evaluation
-        cross join generate_series(1, len(g.new_k_refits)) as k (place)
-        cross join generate_series(1, len(g.new_cadences)) as c (place)
-        cross join generate_series(1, len(g.new_modes)) as m (place)
+    select
+        s.* exclude (start, place, per_lag, per_k_refit),
+        row_number() over (order by e.evaluation, s.place)::integer as key,
+        _as_whole(s.asked_lag) as lag,
+        _as_whole(s.asked_k_refit) as k_refit,
+        coalesce(s.start, f.first_date) as stored_start,
+        e.evaluation, e.dataset, e.kind, e.book, b.n_rows, b.was_reloaded, f.first_defaults,
+        e.lag_effective as stored_lag_effective,
+        e.error as load_error,
+        x.row_independent is not false as has_arrivals,
+        x.n_calls = e.n_refits as is_whole
+    from asked_settings as s
+    inner join _evaluations as e on s.run_id = e.run_id
+    inner join _results as x on e.evaluation = x.evaluation
+    left join asked_sizes as b on e.book = b.book
+    left join asked_first_refits as f on e.evaluation = f.evaluation;
+
+-- Takes the same. Gives a row for each dataset and distinct setting, or an error if a refit that
+-- one needs is not stored.
+create or replace macro _replay_grid(chosen, lags, k_refits, modes, cadences) as table
+    with grid_asked as materialized (
+        select * from _replay_asked(chosen, lags, k_refits, modes, cadences)
     ),
 
     grid_of_either_kind as (
@@ -86,11 +107,15 @@ create or replace macro _replay_grid(chosen, lags, k_refits, modes, cadences) as
     ),
 
     grid_settings as materialized (
-        select *, row_number() over (order by evaluation, place)::integer as key
-        from grid_of_either_kind
-        qualify refusal is not null or row_number() over (
-            partition by evaluation, lag, calendar_lag, k_refit, refit_every, mode order by place
-        ) = 1
+        select
+            s.*, a.run_id, a.evaluation, a.dataset, a.book, a.n_rows, a.was_reloaded, a.load_error,
+            a.has_arrivals, a.is_whole, a.mode, a.lag, a.k_refit, a.train_window, a.stored_start,
+            a.stored_calendar_lag
+        from grid_of_either_kind as s
+        inner join grid_asked as a on s.key = a.key
+        qualify s.refusal is not null or s.key = min(s.key) over (
+            partition by a.evaluation, a.lag, s.calendar_lag, a.k_refit, s.refit_every, a.mode
+        )
     ),
 
     grid_late as (select * from _late_reports('grid_settings')),
@@ -102,13 +127,13 @@ create or replace macro _replay_grid(chosen, lags, k_refits, modes, cadences) as
         from grid_settings as s
         -- Only a calendar lag that is asked for can be longer, so nothing else plans that check.
         left join query_table(
-            case when regexp_matches(lags::varchar, '[a-z]') then 'grid_late' else 'grid_in_time' end
+            case when lags::varchar ~ '.*[a-z].*' then 'grid_late' else 'grid_in_time' end
         ) as late on s.key = late.key
         where case
-            when s.stored.row_independent is false and s.mode = 'arrival'
-                then error(s.stored.dataset || ' has no arrival scores: the model read later loans')
-            when s.stored.n_calls != s.stored.n_refits
-                then error(s.stored.dataset || ' cannot be replayed: its refits were cut short')
+            when s.mode = 'arrival' and not s.has_arrivals
+                then error(s.dataset || ' has no arrival scores: the model read later loans')
+            when not s.is_whole
+                then error(s.dataset || ' cannot be replayed: its refits were cut short')
             when coalesce(s.refusal, late.refusal) is not null
                 then error(coalesce(s.refusal, late.refusal))
             else true
@@ -118,23 +143,22 @@ create or replace macro _replay_grid(chosen, lags, k_refits, modes, cadences) as
     grid_refits as (
         select
             key, count(*) as n_refits, count_if(has_failed) as n_failures,
-            min(takes_over) as first_moment
+            min(first_moment) as first_moment
         from _kept_refits('grid_answerable')
         group by key
     )
 
     -- The loans that all settings judge come after the last of their first refits, and are resolved
-    -- under the longest of their lags.
+    -- under the longest of their lags, which has the `lag_rank` 1.
     select
         s.*,
         coalesce(f.n_refits, 0) as n_refits,
         coalesce(f.n_failures, 0)::bigint as n_failures,
-        min(s.key) over one_dataset as first_key,
-        max(coalesce(f.first_moment, s.n_moments)) over one_dataset as common_from,
-        dense_rank() over (partition by s.evaluation order by s.delay, s.shift)::integer
-            as lag_rank,
-        -- About two million loans at a time.
-        sum(coalesce(s.stored.n_rows, 0)) over (order by s.key) // 2000000 as part
+        coalesce(f.first_moment, s.n_moments) as scores_from,
+        max(scores_from) over (partition by s.evaluation) as common_from,
+        min(s.key) over (partition by s.evaluation) as first_key,
+        dense_rank() over (
+            partition by s.evaluation order by s.lag_effective desc, s.shift desc
+        )::integer as lag_rank
     from grid_answerable as s
-    left join grid_refits as f on s.key = f.key
-    window one_dataset as (partition by s.evaluation);
+    left join grid_refits as f on s.key = f.key;

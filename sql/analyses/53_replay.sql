@@ -3,188 +3,199 @@
 create or replace macro _replayed_loans(grid, gaps, settings) as table
     with loan_lags as (
         select distinct
-            evaluation, book, calendar_lag, n_resolved, lag_rank, common_from,
-            null::date as trained_until,
-            lag_rank = max(lag_rank) over (partition by evaluation) as is_longest
-        from query_table(grid)
-        where evaluation in (select s.evaluation from query_table(settings) as s)
-        qualify is_longest or (evaluation, lag_rank) in (
-            select (s.evaluation, s.lag_rank) from query_table(settings) as s
-        )
+            g.evaluation, g.book, g.calendar_lag, g.lag_rank, g.common_from,
+            g.n_rows - g.lag_effective as n_resolved,
+            null::date as trained_until
+        from query_table(grid) as g
+        semi join query_table(settings) as s
+            on g.evaluation = s.evaluation and g.lag_rank in (1, s.lag_rank)
     ),
 
     loan_clocks as (select * from _on_the_clock('loan_lags', null::date[], null, null, false)),
 
     loan_verdicts as (
         select
-            evaluation, pos,
-            any_value(y) as y,
-            any_value(case when calendar_lag is null then pos else _day_number(time) end) as moment,
-            max(case when is_judged then lag_rank else 0 end) as judged_up_to,
-            bool_or(is_longest and is_judged) and moment >= any_value(common_from) as is_common
+            evaluation, pos, y, common_from,
+            case when calendar_lag is null then pos else _day_number(time) end::integer as moment,
+            min(case when is_judged then lag_rank end) as judged_from_rank
         from _loans_of('loan_clocks')
-        group by evaluation, pos
+        group by evaluation, pos, y, common_from, moment
     )
 
-    select l.* replace (l.is_common and g.pos is null as is_common)
+    select
+        l.* exclude (common_from),
+        l.judged_from_rank = 1 and l.moment >= l.common_from and g.pos is null as is_common
     from loan_verdicts as l
     left join query_table(gaps) as g on l.evaluation = g.evaluation and l.pos = g.pos;
 
 -- Takes settings and their loans. Gives the scores that each would have committed, as
--- `_protocol_aucs` takes them. One that is not stored is null.
+-- `_protocol_aucs` takes them. Millions of stored scores are looked up, by blocks of 16 loans, so
+-- that the table of what is wanted fits the processor's cache.
 create or replace macro _replayed_scores(settings, replayed_loans) as table
+    with score_refits as materialized (select * from _kept_refits(settings)),
+
     -- In refresh mode, a score counts from the end of its refit's prefix to that of the next.
-    with score_spans as (
+    score_spans as (
+        select key, evaluation, refit, true as on_arrival, first_moment, stop from score_refits
+        union all
         select
-            f.key, f.evaluation, f.refit, a.on_arrival,
-            f.first_moment - case when a.on_arrival then 0 else f.delay end as first_moment,
-            f.stop - case when a.on_arrival or f.stop = f.n_moments then 0 else f.delay end as stop
-        from _in_force(settings) as f
-        cross join unnest([false, true]) as a (on_arrival)
-        where (a.on_arrival or f.mode = 'refresh') and not f.has_failed
+            key, evaluation, refit, false as on_arrival,
+            first_moment - lag_effective as first_moment,
+            case when stop = n_moments then stop else stop - lag_effective end as stop
+        from score_refits
+        where mode = 'refresh'
     ),
 
-    score_moments as (
-        select key, evaluation, refit, on_arrival, unnest(range(first_moment, stop))::int as moment
+    score_stretches as (
+        select *, unnest(generate_series(first_moment >> 4, (stop - 1) >> 4)) as stretch
         from score_spans
     ),
 
-    score_wanted as (
-        select m.key, m.refit, m.on_arrival, l.* exclude (moment)
-        from score_moments as m
-        inner join query_table(replayed_loans) as l
-            on m.evaluation = l.evaluation and m.moment = l.moment
+    score_blocks as (
+        select distinct evaluation, moment >> 4 as stretch, pos >> 4 as block
+        from query_table(replayed_loans)
     ),
 
-    score_stored as (
-        select * from _stored_scores
-        where evaluation in (select s.evaluation from query_table(settings) as s)
+    score_wanted as (
+        select distinct
+            s.key, s.evaluation, s.refit, s.on_arrival, b.block,
+            s.first_moment::integer as first_moment,
+            s.stop::integer as stop
+        from score_stretches as s
+        inner join score_blocks as b on s.evaluation = b.evaluation and s.stretch = b.stretch
+    ),
+
+    score_found as materialized (
+        select w.key, w.evaluation, w.on_arrival, w.first_moment, w.stop, c.pos, c.score
+        from _stored_scores as c
+        inner join score_wanted as w
+            on c.evaluation = w.evaluation and c.refit = w.refit and c.pos >> 4 = w.block
+    ),
+
+    score_terms as (
+        select
+            key, lag_rank,
+            mode = 'refresh' as is_refresh,
+            coalesce(lag_effective > 0, false) as has_tail
+        from query_table(settings)
     )
 
     select
-        w.key, w.pos, w.y, c.score, w.on_arrival,
-        w.on_arrival = (s.mode = 'arrival') as counts,
-        s.lag_rank <= w.judged_up_to as is_judged,
-        w.on_arrival and w.is_common as is_common,
-        s.mode = 'refresh' as is_refresh,
-        coalesce(s.lag_effective > 0, false) as has_tail
-    from score_stored as c
-    right join score_wanted as w -- noqa: CV08
-        on c.evaluation = w.evaluation and c.refit = w.refit and c.pos = w.pos
-    inner join query_table(settings) as s on w.key = s.key;
+        c.key, c.pos, l.y, c.score, c.on_arrival, s.is_refresh, s.has_tail,
+        c.on_arrival != s.is_refresh as counts,
+        s.lag_rank >= l.judged_from_rank as is_judged,
+        c.on_arrival and l.is_common as is_common
+    from score_found as c
+    inner join query_table(replayed_loans) as l on c.evaluation = l.evaluation and c.pos = l.pos
+    inner join score_terms as s on c.key = s.key
+    where l.moment >= c.first_moment and l.moment < c.stop;
+
+-- Takes settings and their scores. Gives key, and the difference between each one's AUC and that of
+-- the first setting on the common loans, with its interval.
+create or replace macro _against_the_first(settings, scores, alpha) as table
+    with first_pairs as materialized (
+        select
+            a.key, a.pos, a.y, a.score as score_a, b.score as score_b,
+            1::double as weight, false as may_bet
+        from query_table(scores) as a
+        inner join query_table(settings) as s on a.key = s.key
+        inner join query_table(scores) as b on s.first_key = b.key and a.pos = b.pos
+        inner join query_table(settings) as f on b.key = f.key
+        where a.is_common and b.is_common and s.n_failures + f.n_failures = 0 and s.has_arrivals
+    )
+
+    select
+        key,
+        _reportable(auc_diff, n, n_defaults) as auc_diff,
+        _reportable(auc_diff - critical_z(alpha) * se, n, n_defaults) as ci_low,
+        _reportable(auc_diff + critical_z(alpha) * se, n, n_defaults) as ci_high
+    from _paired_by('first_pairs', false);
 
 -- Takes a grid, its gaps, and some of its settings: if `paired`, the first of each dataset among
 -- them. Gives key and the results of each.
 create or replace macro _replayed(grid, gaps, settings, paired, alpha) as table
-    with replay_loans as (select * from _replayed_loans(grid, gaps, settings)),
+    with replay_loans as materialized (select * from _replayed_loans(grid, gaps, settings)),
 
-    replay_wanted as materialized (select * from _replayed_scores(settings, 'replay_loans')),
+    replay_scores as materialized (select * from _replayed_scores(settings, 'replay_loans')),
 
-    replay_scores as (
-        select * from replay_wanted
-        where score is not null
-    ),
-
-    replay_counts as materialized (
-        select
-            key,
-            count(*) filter (where on_arrival and is_judged and score is null) as n_missing,
-            count(score) filter (where on_arrival and is_judged) as n_arrived,
-            count(score) filter (where is_common) as n_common
-        from replay_wanted
+    replay_counts as (
+        select key, count(*) as n_arrived, count_if(is_common) as n_common from replay_scores
+        where on_arrival and is_judged
         group by key
     ),
 
-    replay_common as not materialized (
-        select key, pos, y, score, 1::double as weight from replay_wanted
-        where is_common and score is not null
+    -- Only a book that was loaded again can have loans that a run has no score for.
+    replay_due as (
+        select s.key, count(*) as n_due
+        from replay_loans as l
+        inner join query_table(settings) as s on l.evaluation = s.evaluation
+        where
+            s.was_reloaded and s.n_failures = 0
+            and s.lag_rank >= l.judged_from_rank and l.moment >= s.scores_from
+        group by s.key
     ),
 
     -- Where all of a setting's loans are common, its AUC on arrival is the figure already.
-    replay_narrowed as (
-        select * from replay_common
-        where key in (
-            select c.key from replay_counts as c
-            where c.n_common < c.n_arrived
-        )
+    replay_narrowed as materialized (
+        select c.key, c.y, c.score, 1::double as weight
+        from replay_scores as c
+        inner join query_table(settings) as s on c.key = s.key
+        where c.is_common and (s.lag_rank > 1 or s.scores_from < s.common_from or s.was_reloaded)
     ),
 
-    replay_pairs as materialized (
-        select
-            a.key, a.pos, a.y, a.weight, a.score as score_a, b.score as score_b, false as may_bet
-        from replay_common as a
-        inner join query_table(settings) as s on a.key = s.key
-        inner join replay_common as b on s.first_key = b.key and a.pos = b.pos
-    ),
-
-    replay_paired as (
-        select key, auc_diff, se from _paired_by('replay_pairs', false)
-    ),
+    replay_paired as (select * from _against_the_first(settings, 'replay_scores', alpha)),
 
     replay_unpaired as (
-        select null::integer as key, null::double as auc_diff, null::double as se
+        select
+            null::integer as key, null::double as auc_diff, null::double as ci_low,
+            null::double as ci_high
     ),
 
     replay_figures as (
         select
-            a.*, c.n_common,
-            case when c.n_common < c.n_arrived then _reportable(m.auc, m.n, m.n_defaults) else a.auc_arrival end
-                as auc_common
-        from _protocol_aucs('replay_scores') as a
-        inner join replay_counts as c on a.key = c.key
-        left join _auc_by('replay_narrowed', false) as m on a.key = m.key
-    ),
-
-    replay_sound as (
-        select
-            s.key, f.auc, f.auc_se, f.auc_final,
-            case when s.stored.row_independent is not false then coalesce(f.n_common, 0) end
-                as n_common,
-            case when s.stored.row_independent is not false then f.auc_arrival end as auc_arrival,
-            case when s.stored.row_independent is not false then f.auc_common end as auc_common
+            s.*, a.* exclude (key), c.n_common, p.* exclude (key),
+            coalesce(d.n_due - coalesce(c.n_arrived, 0), 0)::bigint as n_missing,
+            case
+                when m.key is not null then _reportable(m.auc, m.n, m.n_defaults)
+                when c.n_common > 0 then a.auc_arrival
+            end as auc_common,
+            s.n_failures = 0 as is_sound,
+            s.n_failures = 0 and s.has_arrivals as is_sound_on_arrival
         from query_table(settings) as s
-        left join replay_figures as f on s.key = f.key
-        where s.n_failures = 0
-    ),
-
-    replay_differences as (
-        select p.*
-        from query_table(case when paired then 'replay_paired' else 'replay_unpaired' end) as p
-        inner join query_table(settings) as s on p.key = s.key
-        inner join replay_sound as a on s.key = a.key
-        inner join replay_sound as b on s.first_key = b.key
-        where a.auc_common is not null and b.auc_common is not null
+        left join _protocol_aucs('replay_scores') as a on s.key = a.key
+        left join _auc_by('replay_narrowed', false) as m on s.key = m.key
+        left join replay_counts as c on s.key = c.key
+        left join replay_due as d on s.key = d.key
+        left join query_table(case when paired then 'replay_paired' else 'replay_unpaired' end) as p
+            on s.key = p.key
     )
 
     select
-        s.key,
-        stored.* exclude (train_frac, n_seeds, auc_mean, auc_std) replace ( -- noqa: RF01
-            s.mode as mode,
-            s.lag as lag,
-            s.calendar_lag as calendar_lag,
-            s.refit_every as refit_every,
-            s.start as start,
-            s.lag_effective as lag_effective,
-            s.k_refit as k_refit,
-            s.n_refits as n_refits,
-            s.n_refits as n_calls,
-            s.n_failures as n_failures,
+        f.key,
+        x.* exclude (train_frac, n_seeds, auc_mean, auc_std) replace (
+            f.mode as mode,
+            f.lag as lag,
+            f.calendar_lag as calendar_lag,
+            f.refit_every as refit_every,
+            f.start as start,
+            f.lag_effective as lag_effective,
+            f.k_refit as k_refit,
+            f.n_refits as n_refits,
+            f.n_refits as n_calls,
+            f.n_failures as n_failures,
             coalesce(f.n_scored, 0) as n_scored,
-            _status(s.load_error, s.n_failures, f.auc) as status,
-            a.auc as auc,
-            a.auc_se as auc_se,
-            a.auc_arrival as auc_arrival,
-            case when s.stored.horizon is null then a.auc_final end as auc_final
+            _status(f.load_error, f.n_failures, f.auc) as status,
+            case when f.is_sound then f.auc end as auc,
+            case when f.is_sound then f.auc_se end as auc_se,
+            case when f.is_sound_on_arrival then f.auc_arrival end as auc_arrival,
+            case when f.is_sound and x.horizon is null then f.auc_final end as auc_final
         ),
-        coalesce(c.n_missing, 0) as n_missing,
-        a.n_common, a.auc_common, d.auc_diff,
-        d.auc_diff - critical_z(alpha) * d.se as ci_low,
-        d.auc_diff + critical_z(alpha) * d.se as ci_high
-    from query_table(settings) as s
-    left join replay_counts as c on s.key = c.key
-    left join replay_figures as f on s.key = f.key
-    left join replay_sound as a on s.key = a.key
-    left join replay_differences as d on s.key = d.key;
+        f.n_missing,
+        case when f.is_sound_on_arrival then coalesce(f.n_common, 0)::bigint end as n_common,
+        case when f.is_sound_on_arrival then f.auc_common end as auc_common,
+        f.auc_diff, f.ci_low, f.ci_high
+    from replay_figures as f
+    inner join run_results as x on f.run_id = x.run_id and f.dataset = x.dataset;
 
 create or replace macro replay_runs(
     chosen, lags := null, k_refits := null, modes := null, refit_every := null,
@@ -198,7 +209,7 @@ create or replace macro replay_runs(
     whole_settings as materialized (
         select * from whole_grid
         where case
-            when part < 25 then true
+            when (select coalesce(sum(g.n_rows), 0) from whole_grid as g) <= 50000000 then true
             else error(
                 'in SQL, replay takes up to 50 million settings times loans. Ask for fewer, or '
                 || 'use Python or the command line, which work through a grid in parts'

@@ -14,19 +14,22 @@ end;
 -- says of each key whether it `is_refresh` and `has_tail`, that is unresolved rows with a final
 -- label. Without these two the second and third AUC equal the first, and are not computed again.
 create or replace macro _protocol_aucs(source) as table
-    with protocol_judged as (
-        select key, y, score from query_table(source)
-        where counts and is_judged
+    with protocol_judged as materialized (
+        select key, y, score, 1::double as weight from query_table(source)
+        where counts and is_judged and y is not null
     ),
 
-    protocol_arrived as (
-        select key, y, score from query_table(source)
-        where on_arrival and is_judged and is_refresh
+    -- The other two are ranked in one go, the final AUC under a negative key.
+    protocol_others as materialized (
+        select key, y, score, 1::double as weight from query_table(source)
+        where on_arrival and is_judged and is_refresh and y is not null
+        union all
+        select -1 - key as key, y, score, 1::double as weight from query_table(source)
+        where counts and has_tail and y is not null
     ),
 
-    protocol_all as (
-        select key, y, score from query_table(source)
-        where counts and has_tail
+    protocol_other_aucs as materialized (
+        select key, _reportable(auc, n, n_defaults) as auc from _auc_by('protocol_others', false)
     ),
 
     protocol_keys as (
@@ -44,18 +47,13 @@ create or replace macro _protocol_aucs(source) as table
         k.n_scored::bigint as n_scored,
         _reportable(j.auc, j.n, j.n_defaults) as auc,
         _reportable(j.auc_se, j.n, j.n_defaults) as auc_se,
-        case
-            when k.is_refresh then _reportable(a.auc, a.n, a.n_defaults)
-            else _reportable(j.auc, j.n, j.n_defaults)
-        end as auc_arrival,
-        case
-            when k.has_tail then _reportable(f.auc, f.n, f.n_defaults)
-            else _reportable(j.auc, j.n, j.n_defaults)
-        end as auc_final
+        case when k.is_refresh then a.auc else _reportable(j.auc, j.n, j.n_defaults) end
+            as auc_arrival,
+        case when k.has_tail then f.auc else _reportable(j.auc, j.n, j.n_defaults) end as auc_final
     from protocol_keys as k
-    left join auc_se_by(protocol_judged) as j on k.key = j.key
-    left join auc_by(protocol_arrived) as a on k.key = a.key
-    left join auc_by(protocol_all) as f on k.key = f.key;
+    left join _ranking_by('protocol_judged', false) as j on k.key = j.key
+    left join protocol_other_aucs as a on k.key = a.key
+    left join protocol_other_aucs as f on -1 - k.key = f.key;
 
 -- A stored score in the shape of a model bank's output.
 create or replace macro _as_prediction(score, y) as struct_pack(
