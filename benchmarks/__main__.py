@@ -13,7 +13,7 @@ from benchmarks.harness import PEERS, ROOT, Row, newer_polars_online
 
 SUITES = (
     *("protocols", "protocols_oracle", "frames", "frames_oracle", "history", "loading"),
-    *("validation", "reporting", "scaling", "crashes", "cadence"),
+    *("validation", "reporting", "scaling", "crashes", "cadence", "replaying"),
     "living",
     *("watching", "lights"),
 )

@@ -20,6 +20,8 @@ from pamir_sql.spelling import option
 Span = str | timedelta
 
 _MOST_SETTINGS = 20_000
+# A grid is worked through in parts, which bounds its memory.
+_SETTINGS_TIMES_LOANS_A_PART = 2_000_000
 _PAIRED_ONLY = ("auc_diff", "ci_low", "ci_high")
 
 
@@ -57,8 +59,9 @@ class Replaying(History):
         if math.prod(len(values) for values in grid.values() if values) > _MOST_SETTINGS:
             raise ValueError(f"replay takes up to {_MOST_SETTINGS:,} settings: ask for fewer")
         test = {"paired": checks.flag("paired", paired), "alpha": checks.fraction("alpha", alpha)}
+        asked = {"run": checks.text("run", run), "part_size": _SETTINGS_TIMES_LOANS_A_PART, **grid}
         with self.store.reading() as connection, engine.refusals():
-            engine.script(connection, "replaying/grid", {"run": checks.text("run", run)} | grid)
+            engine.script(connection, "replaying/grid", asked)
             results = pl.concat(
                 engine.short_frame(
                     connection, engine.statement("replaying/part"), {"part": part} | test

@@ -58,18 +58,19 @@ create or replace macro _replayed_scores(settings, replayed_loans) as table
 
     score_wanted as (
         select distinct
-            s.key, s.evaluation, s.refit, s.on_arrival, b.block,
+            s.key, s.evaluation, s.on_arrival,
+            _slot(s.refit, b.block) as block,
             s.first_moment::integer as first_moment,
             s.stop::integer as stop
         from score_stretches as s
         inner join score_blocks as b on s.evaluation = b.evaluation and s.stretch = b.stretch
     ),
 
-    score_found as materialized (
-        select w.key, w.evaluation, w.on_arrival, w.first_moment, w.stop, c.pos, c.score
+    score_found as (
+        select w.key, w.on_arrival, w.first_moment, w.stop, c.evaluation, c.pos, c.score
         from _stored_scores as c
         inner join score_wanted as w
-            on c.evaluation = w.evaluation and c.refit = w.refit and c.pos >> 4 = w.block
+            on c.evaluation = w.evaluation and _slot(c.refit, c.pos >> 4) = w.block
     ),
 
     score_terms as (
@@ -81,14 +82,16 @@ create or replace macro _replayed_scores(settings, replayed_loans) as table
     )
 
     select
-        c.key, c.pos, l.y, c.score, c.on_arrival, s.is_refresh, s.has_tail,
-        c.on_arrival != s.is_refresh as counts,
-        s.lag_rank >= l.judged_from_rank as is_judged,
-        c.on_arrival and l.is_common as is_common
+        c.key, c.pos, l.y, c.score, s.is_refresh, s.has_tail,
+        l.moment >= c.first_moment and l.moment < c.stop as is_wanted,
+        is_wanted and c.on_arrival as on_arrival,
+        is_wanted and c.on_arrival != s.is_refresh as counts,
+        is_wanted and c.on_arrival and l.is_common as is_common,
+        s.lag_rank >= l.judged_from_rank as is_judged
     from score_found as c
-    inner join query_table(replayed_loans) as l on c.evaluation = l.evaluation and c.pos = l.pos
-    inner join score_terms as s on c.key = s.key
-    where l.moment >= c.first_moment and l.moment < c.stop;
+    inner join query_table(replayed_loans) as l
+        on _slot(c.evaluation, c.pos) = _slot(l.evaluation, l.pos)
+    inner join score_terms as s on c.key = s.key;
 
 -- Takes settings and their scores. Gives key, and the difference between each one's AUC and that of
 -- the first setting on the common loans, with its interval.

@@ -13,34 +13,25 @@ coalesce(
     _lacks_later_scores(r)
 );
 
--- Takes sets. Gives their refits, each with the day of the next and of the first.
+-- Takes sets. Gives their refits, each with its own day and that of the next as `_month_and_day`.
 create or replace macro _dated_refits(sets) as table
     select
         evaluation, refit, refit_date,
         _month_and_day(refit_date) as fitted,
-        lead(fitted) over (partition by evaluation order by refit) as replaced,
-        min(refit_date) over (partition by evaluation) as first_date
+        lead(fitted) over (partition by evaluation order by refit) as replaced
     from _refits
     where evaluation in (select s.evaluation from query_table(sets) as s);
 
--- Takes sets, and their judged rows with the day on which each loan was `made`. Gives each of those
--- rows with each stored score of its loan.
+-- Takes sets, and their judged rows. Gives each row with each stored score of its loan. A loan gets
+-- all of its scores at once, so they were known when its arrival score was.
 create or replace macro _aged_scores(sets, arrivals) as table
-    with aged_refits as (select * from _dated_refits(sets)),
+    select a.*, c.refit, c.score as aged_score
+    from _stored_scores as c
+    inner join query_table(arrivals) as a on _slot(c.evaluation, c.pos) = _slot(a.evaluation, a.pos)
+    where c.evaluation in (select s.evaluation from query_table(sets) as s);
 
-    aged_stored as (
-        select * from _stored_scores
-        where evaluation in (select s.evaluation from query_table(sets) as s)
-    )
-
-    select a.* exclude (score), a.score as fresh_score, c.refit, c.score, f.fitted, f.replaced
-    from aged_stored as c
-    inner join query_table(arrivals) as a on c.evaluation = a.evaluation and c.pos = a.pos
-    inner join aged_refits as f on c.evaluation = f.evaluation and c.refit = f.refit
-    where f.fitted <= a.made and _is_scored_by(c.known_from, a.known_on, a.run_known_from);
-
--- Takes the same. Gives how many of those rows were made on each day after each refit, which is how
--- many scores there should be.
+-- Takes the same, with the day on which each loan was `made`. Gives how many were made on each day
+-- after each refit, which is how many scores there should be.
 create or replace macro _aged_days(sets, arrivals) as table
     with days_made as (
         select key, evaluation, made, count(*) as n_loans from query_table(arrivals)
@@ -55,16 +46,25 @@ create or replace macro _aged_days(sets, arrivals) as table
 -- with weekly refits, since the interval needs each loan to count once at an age.
 create or replace macro _age(made, fitted, replaced) as
 case
-    when coalesce(made - replaced < (made - fitted) // 32 * 32, true) then (made - fitted) // 32
+    when made >= fitted and coalesce(made - replaced < (made - fitted) // 32 * 32, true)
+        then (made - fitted) // 32
 end;
 
 create or replace macro _decay_by_age(sets, arrivals, alpha, weighted) as table
-    with age_scores as materialized (
+    with age_refits as materialized (select * from _dated_refits(sets)),
+
+    age_rows as (
+        select a.*, _age(a.made, f.fitted, f.replaced) as age
+        from _aged_scores(sets, arrivals) as a
+        left join age_refits as f on _slot(a.evaluation, a.refit) = _slot(f.evaluation, f.refit)
+    ),
+
+    age_scores as materialized (
         select
-            (key << 16) + _age(made, fitted, replaced) as key, pos, y, weight,
-            score as score_a, fresh_score as score_b, false as may_bet
-        from _aged_scores(sets, arrivals)
-        where _age(made, fitted, replaced) is not null
+            _slot(key, age) as key, pos, y, weight, aged_score as score_a, score as score_b,
+            false as may_bet
+        from age_rows
+        where age is not null
     ),
 
     age_cells as (
@@ -86,50 +86,58 @@ create or replace macro _decay_by_age(sets, arrivals, alpha, weighted) as table
         _reportable(p.auc_diff - critical_z(alpha) * p.se, p.n, p.n_defaults) as ci_low,
         _reportable(p.auc_diff + critical_z(alpha) * p.se, p.n, p.n_defaults) as ci_high
     from age_cells as c
-    left join _paired_by('age_scores', weighted) as p on (c.key << 16) + c.age = p.key;
+    left join _paired_by('age_scores', weighted) as p on _slot(c.key, c.age) = p.key;
 
--- The windows are `n_months` long, and count from the first refit.
+-- The months from the first refit to the start of the window in which a loan was made.
+create or replace macro _months_to_window(made, first_date, n_months) as
+(made - _month_and_day(first_date)) // (32 * n_months) * n_months;
+
+-- A segment, a window and a refit as one number. No book has 65,536 months or calendar refits.
+create or replace macro _matrix_cell(key, months_in, refit) as
+_slot(key, months_in::bigint * 65536 + refit);
+
 create or replace macro _decay_matrix(sets, arrivals, weighted) as table
-    with matrix_days as materialized (
+    with matrix_calendars as materialized (
+        select s.key, s.n_months, min(f.refit_date) as first_date
+        from query_table(sets) as s
+        inner join _refits as f on s.evaluation = f.evaluation
+        group by s.key, s.n_months
+    ),
+
+    matrix_cells as (
         select
-            d.*,
-            (d.made - _month_and_day(d.first_date)) // (32 * s.n_months) * s.n_months as months_in
+            d.key, d.refit, d.refit_date, d.fitted, c.first_date,
+            _months_to_window(d.made, c.first_date, c.n_months) as months_in,
+            sum(d.n_loans)::bigint as n_loans
         from _aged_days(sets, arrivals) as d
-        inner join query_table(sets) as s on d.key = s.key
+        inner join matrix_calendars as c on d.key = c.key
+        group by d.key, d.refit, d.refit_date, d.fitted, c.first_date, months_in
     ),
 
-    matrix_cells as materialized (
+    matrix_loans as materialized (
         select
-            key, refit, refit_date, months_in,
-            (first_date + to_months(months_in))::date as window_start,
-            greatest(_month_and_day(window_start) - fitted, 0) // 32 as age,
-            sum(n_loans)::bigint as n_loans,
-            row_number() over ()::integer as cell
-        from matrix_days
-        group by key, refit, refit_date, fitted, first_date, months_in
-    ),
-
-    matrix_places as (
-        select d.key, d.refit, d.made, c.cell
-        from matrix_days as d
-        inner join matrix_cells as c
-            on d.key = c.key and d.refit = c.refit and d.months_in = c.months_in
+            a.evaluation, a.pos, a.y, a.weight,
+            _matrix_cell(a.key, _months_to_window(a.made, c.first_date, c.n_months), 0) as cell
+        from query_table(arrivals) as a
+        inner join matrix_calendars as c on a.key = c.key
     ),
 
     matrix_scores as materialized (
-        select p.cell as key, a.y, a.score, a.weight
-        from _aged_scores(sets, arrivals) as a
-        inner join matrix_places as p on a.key = p.key and a.refit = p.refit and a.made = p.made
+        select cell + refit as key, y, aged_score as score, weight
+        from _aged_scores(sets, 'matrix_loans')
     )
 
     select
-        c.key, c.refit, c.refit_date, c.window_start, c.age,
+        c.key, c.refit, c.refit_date,
+        (c.first_date + to_months(c.months_in))::date as window_start,
+        greatest(_month_and_day(window_start) - c.fitted, 0) // 32 as age,
         coalesce(a.n, 0) as n,
         coalesce(a.n_defaults, 0) as n_defaults,
         c.n_loans - coalesce(a.n, 0) as n_missing,
         _reportable(a.auc, a.n, a.n_defaults) as auc
     from matrix_cells as c
-    left join _auc_by('matrix_scores', weighted) as a on c.cell = a.key;
+    left join _auc_by('matrix_scores', weighted) as a
+        on _matrix_cell(c.key, c.months_in, c.refit) = a.key;
 
 create or replace macro decay_runs(
     chosen, matrix := false, size := null, alpha := 0.05,
@@ -157,9 +165,7 @@ create or replace macro decay_runs(
     ),
 
     decay_arrivals as materialized (
-        select
-            key, evaluation, known_on, run_known_from, pos, y, score, weight,
-            _month_and_day(time) as made
+        select key, evaluation, pos, y, score, weight, _month_and_day(time) as made
         from _judged_rows('decay_sets', "by")
         where is_judged
     ),

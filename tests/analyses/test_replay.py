@@ -11,6 +11,7 @@ from polars.testing import assert_frame_equal
 from support import book, predict
 
 from pamir_sql import evaluate, evaluate_iid
+from pamir_sql.api import replaying
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* has no AUC")
 
@@ -77,6 +78,22 @@ def test_lags_are_compared_on_the_loans_that_all_of_them_judge(memory):
         expected = (len(common), lender.auc_and_se(common, run_id)[0], diff, diff + 1.959964 * se)
         rows = grid.filter(lag=lag).select("n_common", "auc_common", "auc_diff", "ci_high").rows()
         assert rows == [pytest.approx(expected)] * 2
+
+
+def test_a_grid_in_parts_has_the_common_loans_and_first_setting_of_the_whole(memory, monkeypatch):
+    books = [book(), book(300, seed=1, name="other")]
+    run_id = evaluate(predict, books, lag=5, k_refit=2, warehouse=memory)["run_id"][0]
+    grid = {"lag": [5, 90, 40], "k_refit": [2, 8], "paired": True}
+    whole = memory.replay(run_id, **grid)
+    monkeypatch.setattr(replaying, "_SETTINGS_TIMES_LOANS_A_PART", 1500)
+    assert_frame_equal(memory.replay(run_id, **grid), whole, rel_tol=0, abs_tol=1e-12)
+
+
+def test_sql_refuses_a_grid_that_one_statement_cannot_hold(memory):
+    run_id = evaluate(predict, book(4000), lag=5, k_refit=400, warehouse=memory)["run_id"].item()
+    for n_lags, message in ((13_000, "in parts"), (20_001, "up to 20,000 settings")):
+        with pytest.raises(duckdb.InvalidInputException, match=message):
+            memory.sql("from replay(?, lags := range(5, ?))", [run_id, 5 + n_lags])
 
 
 def test_a_failed_refit_fails_only_the_settings_that_use_it(memory):

@@ -1,6 +1,14 @@
 -- A blend on one dataset, from the evaluations `$parts` of its parents. Unless they have
 -- `$one_setting`, it takes their arrival scores, and is judged as imported scores are.
 insert into _evaluations by name
+with fitted_on as (
+    select
+        list_sort(list_distinct(flatten(list(features)))) as features,
+        list_sort(list_distinct(flatten(list(trusted)))) as trusted
+    from _evaluations
+    where list_contains($parts, evaluation)
+)
+
 select
     (select max(a.evaluation) + 1 from _evaluations as a) as evaluation,
     $run_id as run_id, $name as dataset, e.kind, e.book, e.fingerprint, e.max_n,
@@ -12,13 +20,7 @@ select
     p.features, p.trusted
 from _evaluations as e
 inner join _books_on(null::date) as b on e.book = b.book
-cross join (
-    select
-        list_sort(list_distinct(flatten(list(a.features)))) as features,
-        list_sort(list_distinct(flatten(list(a.trusted)))) as trusted
-    from _evaluations as a
-    where list_contains($parts, a.evaluation)
-) as p
+cross join fitted_on as p
 where e.evaluation = ($parts)[1];
 
 insert into _committed by name

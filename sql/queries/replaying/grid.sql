@@ -1,8 +1,7 @@
 create or replace temp table _grid as
 with the_run as (select find_run($run) as run_id)
 
--- A part holds about two million loans.
-select *, sum(coalesce(n_rows, 0)) over (order by key) // 2000000 as part
+select *, sum(coalesce(n_rows, 0)) over (order by key) // $part_size as part
 from _replay_grid(
     'the_run', $lags::varchar[], $k_refits::varchar[], $modes::varchar[], $refit_every::varchar[]
 );
