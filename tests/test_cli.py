@@ -6,8 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import polars as pl
 import pytest
 import typer
+from analyses import lender
 from support import book, predict
 
 from pamir_sql import demo_book, evaluate
@@ -157,3 +159,18 @@ def test_help_imports_nothing_heavy():
 def test_every_command_is_documented():
     manual = (Path(__file__).parents[1] / "docs" / "cli.md").read_text()
     assert [name for name in typer.main.get_command(app).commands if f"`{name}" not in manual] == []
+
+
+def test_a_run_takes_its_options_from_the_stored_book(cli, warehouse):
+    export = lender.export(0).with_columns(status=pl.format("bad: {}", "bad")).drop("bad")
+    export.write_csv("cards.csv", separator="|")
+    roles = lender.ROLES | {"target": "status", "positive": "bad: true"}
+    warehouse.load(
+        "cards.csv", book="cards", as_of=lender.last_day(lender.export(0)), separator="|", **roles
+    )
+    expected = lender.as_book(lender.export(0)).fingerprint
+    assert warehouse.dataset(export, book="cards", features="x").fingerprint == expected
+    [row] = json.loads(
+        cli("run logistic --file cards.csv --dataset cards --features x --format json").out
+    )
+    assert (row["fingerprint"], row["book_id"]) == (expected, warehouse.books()["book_id"].item())

@@ -1,5 +1,6 @@
 """The books that a warehouse keeps from month to month."""
 
+import os
 from contextlib import ExitStack
 from datetime import date
 from typing import Any
@@ -76,6 +77,24 @@ class Books(History):
         for note in notes:
             warn(note)
         return counts
+
+    def dataset(self, source: Any, *, book: str, **options: Any) -> Dataset:
+        """A whole export as a `Dataset` to fit on, read with the options of the stored `book`.
+
+        Give `features`, which a book does not keep. Any other option overrides the book's.
+        """
+        with self.store.reading() as connection:
+            stored = _existing(connection, book)
+        options = {
+            "as_of": stored.as_of,
+            **ExportForm(**stored.options).dataset_options(),
+            **options,
+        }
+        if isinstance(source, str | os.PathLike):
+            return Dataset.from_file(source, name=book, **options)
+        of_files = ("encoding", "separator", "decimal", "sheet", "columns")
+        kept = {name: value for name, value in options.items() if name not in of_files}
+        return Dataset.from_frame(source, name=book, **kept)
 
     def books(self) -> pl.DataFrame:
         """The stored books, a row each."""

@@ -74,7 +74,7 @@ def main() -> None:
 
 
 def run(arguments: list[str]) -> int:
-    """Run one command and give its exit status. A user's mistake is one line and status 2."""
+    """Run one command and give its exit status. A user's mistake is a message and status 2."""
     try:
         with spelled_by(as_flag):
             status = app(arguments or ["--help"], prog_name="pamir-sql", standalone_mode=False)
@@ -84,9 +84,16 @@ def run(arguments: list[str]) -> int:
     except Exception as error:
         if not _is_a_mistake(error):
             raise
-        message = getattr(error, "format_message", error.__str__)()
-        say(f"error: {' '.join(message.split(_SQL_EXCERPT)[0].split())}")
+        say(f"error: {_message(error)}")
         return 2
+
+
+def _message(error: Exception) -> str:
+    """Our own messages keep their lines. DuckDB's and Typer's are put on one."""
+    message = str(getattr(error, "format_message", error.__str__)())
+    if isinstance(error, ValueError | PamirError):
+        return message
+    return " ".join(message.split(_SQL_EXCERPT)[0].split())
 
 
 def _is_a_mistake(error: Exception) -> bool:

@@ -64,14 +64,20 @@ def _given(options: RoleOptions | FormOptions, lists: tuple[str, ...]) -> dict[s
 @dataclass(frozen=True)
 class OwnFile:
     file: Annotated[Path | None, Option(help="Your loan book: a file, folder or glob.")] = None
-    dataset: Annotated[_Text, Option(help="The book's name. Default: the file's.")] = None
+    dataset: Annotated[
+        _Text, Option(help="The book's name, or a stored book to take the options from.")
+    ] = None
 
-    def read(self, roles: RoleOptions, form: FormOptions) -> "pamir_sql.Dataset | None":
+    def read(
+        self, roles: RoleOptions, form: FormOptions, warehouse: str | None
+    ) -> "pamir_sql.Dataset | None":
         options = roles.given() | form.given()
         if self.file is None:
             if stray := [*options, *(["dataset"] if self.dataset else [])]:
                 raise ValueError(f"{as_flag(stray[0], None)} describes a --file; pass one")
             return None
+        if roles.target is None and self.dataset:
+            return pamir_sql.Warehouse(warehouse).dataset(self.file, book=self.dataset, **options)
         if roles.target is None:
-            raise ValueError("--file needs --target, the column of labels")
+            raise ValueError("--file needs --target, the column of labels, or a stored --dataset")
         return pamir_sql.Dataset.from_file(self.file, name=self.dataset, **options)

@@ -48,7 +48,7 @@ def import_(
     dataset: Any = own.dataset or scores.stem
     options = roles.given() | form.given()
     if own.file:
-        dataset = own.read(roles, form)
+        dataset = own.read(roles, form, warehouse)
         of_the_book_alone = () if own.file == scores else OF_ONE_FILE
         options = {
             option: value

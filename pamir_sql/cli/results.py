@@ -38,17 +38,24 @@ def show_figures(
     hidden: Sequence[str] = (),
     sides: tuple[str, str] | None = None,
 ) -> None:
-    """A table leaves out what is `hidden` or empty, and names the two `sides` for a and b."""
+    """A table leaves out what is `hidden` or idle, and names the two `sides` for a and b."""
     if format == "table" and figures.height:
         unwanted = {"run_id", "model", *hidden}
         figures = figures.select(
-            column for column in figures if column.name not in unwanted and column.count()
+            column for column in figures if column.name not in unwanted and _says_anything(column)
         )
         if sides:
             figures = _with_names(figures, *sides)
     show(figures, format)
     if figures.is_empty():
         say("No loan is selected, scored and mature on a dataset that finished without a failure.")
+
+
+def _says_anything(column: "pl.Series") -> bool:
+    usual = {"coverage": 1, "backtest": False, "status": "scored"}
+    if column.name in usual:
+        return bool((column != usual[column.name]).any())
+    return column.count() > 0
 
 
 def _with_names(figures: "pl.DataFrame", a: str, b: str) -> "pl.DataFrame":

@@ -95,7 +95,9 @@ def run(
         "lag": None if stream.lag is None else number_or_text(stream.lag),
         "max_n": None if stream.max_n.lower() == "none" else number_or_text(stream.max_n),
     }
-    _evaluate(pamir_sql.evaluate, subject, options, own.read(roles, form), **settings)
+    _evaluate(
+        pamir_sql.evaluate, subject, options, own.read(roles, form, options.warehouse), **settings
+    )
 
 
 @app.command()
@@ -113,7 +115,13 @@ def iid(
 ) -> None:
     """Evaluate a model on random train/test splits."""
     settings = {"train_frac": train_frac, "n_seeds": n_seeds, "max_n": max_n}
-    _evaluate(pamir_sql.evaluate_iid, subject, options, own.read(roles, form), **settings)
+    _evaluate(
+        pamir_sql.evaluate_iid,
+        subject,
+        options,
+        own.read(roles, form, options.warehouse),
+        **settings,
+    )
 
 
 def _evaluate(

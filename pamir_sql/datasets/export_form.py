@@ -38,6 +38,16 @@ class ExportForm:
         """`statuses` by their `status_key`."""
         return {status_key(status): is_default for status, is_default in self.statuses.items()}
 
+    def dataset_options(self) -> dict[str, Any]:
+        """The options that read a whole export as a `Dataset` of this book."""
+        return {
+            **self.columns,
+            "horizon": self.horizon,
+            "positive": [status for status, is_default in self.statuses.items() if is_default],
+            "negative": [status for status, is_default in self.statuses.items() if not is_default],
+            **self.file_options,
+        }
+
     def with_options(self, options: Mapping[str, Any]) -> Self:
         """The form once a load has given `options`. Statuses and attributes add to the earlier."""
         columns = {role: str(options[role]) for role in _COLUMN_ROLES if role in options}
