@@ -17,6 +17,9 @@ from pamir_sql.cli.results import name_synthetic, show_figures
 
 app = Typer()
 
+# Beside a second run, the table shows only the differences in these.
+_OF_EACH_SIDE = ("n_approved", "n_defaults", "exposure", "loss")
+
 
 @app.command()
 @with_groups
@@ -106,7 +109,8 @@ def cutoffs(
     figures = history.cutoffs(
         a, b, across_settings=across_settings, **shares, **selection.keywords()
     )
-    hidden = ("run_id_a", "run_id_b", "n_approved_b")
+    hidden = ["run_id_a", "run_id_b"]
+    hidden += [f"{name}_{side}" for name in _OF_EACH_SIDE for side in "ab"]
     show_figures(figures, format, hidden=hidden, sides=(a, b) if b else None)
     name_synthetic(history.results(a))
 

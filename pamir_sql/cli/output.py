@@ -6,6 +6,7 @@ import shutil
 import sys
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from pamir_sql.cli.table_layout import Column, laid_out
@@ -65,16 +66,13 @@ def _as_table(rows: "pl.DataFrame") -> str:
         )
         for column in rows
     ]
-    # What says which row is meant stands before the first count or figure.
-    n_keys = next(
-        (
-            i
-            for i, column in enumerate(rows)
-            if column.dtype.is_float() or _COUNT.match(column.name)
-        ),
-        rows.width,
-    )
+    n_keys = len(list(takewhile(_names_the_row, rows)))
     return laid_out(columns, max(n_keys, 1), shutil.get_terminal_size((100, 24)).columns)
+
+
+def _names_the_row(column: "pl.Series") -> bool:
+    """True of the columns before the first count or figure."""
+    return column.name == "approval" or not (column.dtype.is_float() or _COUNT.match(column.name))
 
 
 def _cell(value: object) -> str:

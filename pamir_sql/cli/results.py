@@ -39,15 +39,20 @@ def show_figures(
     sides: tuple[str, str] | None = None,
 ) -> None:
     """A table leaves out what is `hidden` or idle, and names the two `sides` for a and b."""
-    if format == "table" and figures.height:
-        unwanted = {"run_id", "model", *hidden}
+    shared, n_rows = [], figures.height
+    if format == "table" and n_rows:
+        shared = [figures[name] for name in ("dataset", "mode") if name in figures]
+        shared = [column for column in shared if column.n_unique() == 1]
+        unwanted = {"run_id", "model", *hidden, *(column.name for column in shared)}
+        if "mode" in figures and set(figures["mode"]) == {"arrival"}:
+            unwanted |= {"auc_arrival", "auc_arrival_a", "auc_arrival_b"}
         figures = figures.select(
             column for column in figures if column.name not in unwanted and _says_anything(column)
         )
         if sides:
             figures = _with_names(figures, *sides)
-    show(figures, format)
-    if figures.is_empty():
+    show(figures, format, heading=", ".join(column[0] for column in shared))
+    if not n_rows:
         say("No loan is selected, scored and mature on a dataset that finished without a failure.")
 
 
