@@ -2,7 +2,8 @@
 create or replace macro _stability_of(sets, windowed, alpha, "by", weighted := false) as table
     with stable_scores as (
         select
-            key, window_start, is_selected, in_sample, in_reference, y, score, stated_score, weight
+            key, window_start, is_selected, in_sample, in_reference,
+            y, score, stated_score, weight, train_n
         from query_table(windowed)
     ),
 

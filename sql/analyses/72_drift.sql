@@ -51,16 +51,20 @@ create or replace macro _drifting_bins(sets, size, reference, "by", weighted) as
 
     select * from _subject_bins(sets, 'drifting_cohorts', 'drifting_loans', weighted);
 
--- Takes sets and their bins. The chi-square needs about five loans a bin.
+-- Takes sets and their bins. The chi-square needs about five loans a bin. Against the scores of
+-- a refitted model's warm-up, all later ones would be red with no change in the borrowers.
 create or replace macro _drift_findings(sets, bins) as table
     select
         p.key, p.window_start, 'drift' as check_name,
         p.subject as subject_place,
         s.name as subject,
         p.n, p.psi as value, p.p_value,
-        _why_unlit(
-            true, p.is_reference, p.n, p.n_reference,
-            p.psi is not null and least(p.effective_n, p.effective_reference) >= 5 * p.n_bins
+        coalesce(
+            _why_unlit(
+                true, p.is_reference, p.n, p.n_reference,
+                p.psi is not null and least(p.effective_n, p.effective_reference) >= 5 * p.n_bins
+            ),
+            case when p.subject = 0 and p.has_outgrown_reference then 'warm-up' end
         ) as note
     from _psi(bins) as p
     inner join _subjects(sets) as s on p.key = s.key and p.subject = s.subject;

@@ -19,12 +19,14 @@ create or replace macro _in_cohorts(loans) as table
             as cohort
     from query_table(loans);
 
--- Takes those rows, with a weight. Gives one for each cohort, and marks the reference of the PSI.
+-- Takes those rows, with a weight and the train_n of the model that scored them. Gives one for each
+-- cohort, and marks the reference of the PSI.
 create or replace macro _cohorts(loans, weighted) as table
     with cohort_sums as (
         select
             cohort, window_id, key, window_start, is_selected, in_sample, in_reference,
             count(*) as n,
+            min(train_n) as train_n,
             case when weighted then fsum(weight) else n end as total,
             case when weighted then fsum(weight * weight) else n end as squares
         from query_table(loans)

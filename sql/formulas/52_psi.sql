@@ -2,11 +2,13 @@
 
 -- Gives one row for each window that has selected loans: the sizes of both sides, and whether they
 -- share loans. With weights a side counts as the number of equal loans that would be as exact.
+-- A model has outgrown the default reference once it trains on twice the loans that it did there.
 create or replace macro _psi_windows(cohorts) as table
     with psi_references as (
         select
             key,
             sum(n)::bigint as n,
+            min(train_n) filter (where in_reference is null) as train_n,
             fsum(total) as total,
             fsum(total) / nullif(fsum(squares), 0) as scale
         from query_table(cohorts)
@@ -20,13 +22,14 @@ create or replace macro _psi_windows(cohorts) as table
         bool_or(c.is_reference) as is_reference,
         fsum(c.total) / nullif(fsum(c.squares), 0) as scale,
         fsum(c.total) * (fsum(c.total) / nullif(fsum(c.squares), 0)) as effective_n,
+        coalesce(2 * r.train_n < min(c.train_n), false) as has_outgrown_reference,
         r.n as n_reference,
         r.scale as reference_scale,
         r.total * r.scale as effective_reference
     from query_table(cohorts) as c
     left join psi_references as r on c.key = r.key
     where c.is_selected
-    group by c.key, c.window_id, c.window_start, r.n, r.total, r.scale;
+    group by c.key, c.window_id, c.window_start, r.n, r.train_n, r.total, r.scale;
 
 -- Gives a row for each window, subject and bin that is not empty on both sides, with the shares and
 -- what they add to the PSI. Each count gets 0.5 added, so that no share is 0.

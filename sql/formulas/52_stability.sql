@@ -1,4 +1,4 @@
--- Takes what `_in_cohorts` takes, with weight, score and y, which is null until the loan is mature.
+-- Takes what `_in_cohorts` takes, with weight, train_n, score and y (null until a loan is mature).
 -- Gives the columns of stability_by. A score is binned as `stated_score`, as its owner reads it.
 create or replace macro _stability_by(source, alpha, weighted) as table
     with stability_loans as materialized (select * from _in_cohorts(source)),
@@ -64,7 +64,8 @@ create or replace macro stability_by(source, alpha := 0.05) as table
     stable_loans as (
         select
             k.id as key, r.window_start, r.y, r.score, r.score as stated_score, 1::double as weight,
-            true as is_selected, false as in_sample, null::boolean as in_reference
+            true as is_selected, false as in_sample, null::boolean as in_reference,
+            null::integer as train_n
         from stable_rows as r
         inner join stable_keys as k on r.key is not distinct from k.key
     )

@@ -253,6 +253,21 @@ def test_a_first_wave_of_defaults_is_not_its_own_reference(table, warehouse):
     assert lights.select("window_start", "light").rows() == [(datetime(2021, 4, 1), "red")]
 
 
+def test_the_scores_of_a_warm_up_light_nothing(table, warehouse):
+    def settling(X_train, y_train, X):
+        return (X["x"] > 0) * 0.1 + 1 / len(y_train)
+
+    book = lender.as_book(table, attributes=["region"], as_of=NOW)
+    stored.run(warehouse, settling, [book], lag="6mo", k_refit=100, mode="arrival")
+    latest = warehouse.drift("settling", window="3mo").tail(2)
+    assert latest.select("subject", "light", "note").rows() == [
+        ("score", None, "warm-up"),
+        ("region", "green", None),
+    ]
+    asked = warehouse.drift("settling", window="3mo", reference=(None, "2020-09-30")).tail(2)
+    assert asked["light"].to_list() == ["red", "green"]
+
+
 def test_a_refitted_run_is_watched_on_its_scored_loans_and_dated_books(warehouse):
     undated = stored.loans("undated", 3, dated=False)
     stored.run(warehouse, stored.sharp, [stored.BOOKS[0], undated])
