@@ -12,33 +12,52 @@ create or replace macro _subjects(sets) as table
     cross join unnest(range(len(s.attributes) + 1)) as p (subject)
     where not list_contains(s.by_places, p.subject);
 
--- Takes sets and their loans. Gives the values as `_psi_bins` takes them. One that was not known
--- gets no subject: as a condition of the join, that test would make it ten times slower.
-create or replace macro _observed(sets, loans) as table
+-- Takes sets and some of their loans. Gives each value of an attribute. One that was not known gets
+-- no subject: as a condition of the join, that test would make it ten times slower.
+create or replace macro _attribute_values(sets, loans) as table
     select
-        key, cohort, is_reference, weight,
-        0::smallint as subject, stated_score::double as number, null::varchar as text
-    from query_table(loans)
-    union all
-    select
-        l.key, l.cohort, l.is_reference, l.weight,
-        case when _is_known(a.known_from, a.known_until, l.known_on) then a.attribute end
-            as subject,
-        a.number, a.text
+        l.key, l.cohort, l.weight, a.number, a.text,
+        case when _is_known(a.known_from, a.known_until, l.known_on) then a.attribute end as subject
     from _attributes as a
-    inner join query_table(loans) as l
-        on _packed(a.book, a.pos, 2147483648) = _packed(l.book, l.pos, 2147483648)
+    inner join query_table(loans) as l on _slot(a.book, a.pos) = _slot(l.book, l.pos)
     where a.book in (select s.book from query_table(sets) as s);
 
--- Takes sets, their cohorts and the loans in those. Gives `_psi_bins` of all their subjects.
+-- Those values that are numbers, and the scores.
+create or replace macro _watched_numbers(sets, loans) as table
+    select key, cohort, weight, 0::smallint as subject, stated_score::double as number
+    from query_table(loans)
+    union all
+    select key, cohort, weight, subject, number from _attribute_values(sets, loans)
+    where number is not null;
+
+-- Takes sets, their cohorts and the loans in those. Gives `_psi_bins` of all their subjects. Each
+-- step scans the attributes for itself: one that two steps shared would be held in memory.
 create or replace macro _subject_bins(sets, cohorts, loans, weighted) as table
-    with binned_subjects as (select * from _subjects(sets)),
+    with binned_subjects as materialized (select * from _subjects(sets)),
 
-    binned_loans as not materialized (select * from _with_is_reference(loans, cohorts)),
+    binned_reference as (
+        select * from _with_is_reference(loans, cohorts)
+        where is_reference
+    ),
 
-    binned_values as not materialized (select * from _observed(sets, 'binned_loans'))
+    reference_numbers as (select * from _watched_numbers(sets, 'binned_reference')),
 
-    select * from _psi_bins(cohorts, 'binned_subjects', 'binned_values', weighted);
+    binned_deciles as materialized (select * from _deciles('binned_subjects', 'reference_numbers')),
+
+    binned_numbers as (select * from _watched_numbers(sets, loans)),
+
+    binned_texts as (
+        select * from _attribute_values(sets, loans)
+        where text is not null
+    ),
+
+    binned_tallies as (
+        select * from _number_tallies('binned_deciles', 'binned_numbers', weighted)
+        union all by name
+        select * from _text_tallies('binned_subjects', 'binned_texts', weighted)
+    )
+
+    select * from _psi_bins(cohorts, 'binned_tallies');
 
 -- The same from the sets alone, for an analysis that has no other use for the loans.
 create or replace macro _drifting_bins(sets, size, reference, "by", weighted) as table

@@ -98,7 +98,7 @@ create or replace macro _defaults_at_horizon(loans) as table
 -- Takes the cohorts as `_outcome_cohorts` marks them at the horizon. A reference is ranked under
 -- its key, in place of a window_id. DeLong's variance needs some ten loans of each class.
 create or replace macro _gini_findings(marked, loans, weighted) as table
-    with gini_scores as not materialized (
+    with gini_scores as materialized (
         select window_id as key, y, score, weight from query_table(loans)
         where is_selected and y is not null
         union all

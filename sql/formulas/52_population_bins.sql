@@ -1,42 +1,38 @@
 -- The bins of the PSI, which the reference decides, and each cohort's loans counted in them.
 
--- Two numbers as one, the second below `span`. A join on one dense integer is a look-up in an array
--- for DuckDB, and ten times as fast as a join on two.
-create or replace macro _packed(major, minor, span) as major::bigint * span + minor;
-
--- Takes the `subjects` of each key, and their `observed` values: key, cohort, is_reference,
--- subject, number, text and weight, with no row for what is missing. Counts them between the
--- reference's deciles. A value that may get a bin of its own is counted apart.
-create or replace macro _psi_tallies(cohorts, subjects, observed, weighted) as table
-    with tally_references as (
+-- Takes the `subjects` of each key, and the reference's numbers with key and subject. Gives a row
+-- for each subject. The deciles are columns too, since a look into a list costs more than a test.
+create or replace macro _deciles(subjects, numbers) as table
+    with decile_lists as (
         select
             key, subject,
-            quantile_disc(number, [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1]) as deciles,
+            quantile_disc(number, [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1]) as cuts,
             -- Only to spare the work: the values are then counted exactly.
             approx_count_distinct(number) < 100 as has_few_values
-        from query_table(observed)
-        where is_reference and number is not null
+        from query_table(numbers)
         group by key, subject
-    ),
+    )
 
-    -- As columns, since a look into a list costs more than the comparison.
-    tally_deciles as materialized (
-        select
-            s.key, s.subject,
-            r.deciles[1:9] as deciles,
-            coalesce(r.has_few_values, false) as has_few_values,
-            r.deciles[1] as d1, r.deciles[2] as d2, r.deciles[3] as d3, r.deciles[4] as d4,
-            r.deciles[5] as d5, r.deciles[6] as d6, r.deciles[7] as d7, r.deciles[8] as d8,
-            r.deciles[9] as d9, r.deciles[10] as highest
-        from query_table(subjects) as s
-        left join tally_references as r on s.key = r.key and s.subject = r.subject
-    ),
+    select
+        s.key, s.subject,
+        coalesce(r.has_few_values, false) as has_few_values,
+        r.cuts[1:9] as cuts,
+        r.cuts[1] as d1, r.cuts[2] as d2, r.cuts[3] as d3, r.cuts[4] as d4, r.cuts[5] as d5,
+        r.cuts[6] as d6, r.cuts[7] as d7, r.cuts[8] as d8, r.cuts[9] as d9, r.cuts[10] as highest
+    from query_table(subjects) as s
+    left join decile_lists as r on s.key = r.key and s.subject = r.subject;
 
-    -- `high` is the least decile that the number is not above. Trying the median first is faster.
-    tally_numbers as (
+-- A key's subject as one number. DuckDB joins on one dense integer by a look-up in an array.
+create or replace macro _subject_slot(key, subject) as key::bigint * 32768 + subject;
+
+-- Takes those deciles, and numbers with key, cohort, subject and weight. Counts them between the
+-- deciles `low` and `high`. One that may get a bin of its own is counted apart, with its `number`.
+create or replace macro _number_tallies(deciles, numbers, weighted) as table
+    with tally_numbers as (
         select
-            v.cohort, v.subject, v.number, v.weight, d.has_few_values, d.highest,
+            v.key, v.cohort, v.subject, v.number, v.weight, d.has_few_values, d.highest,
             case
+                -- The median first, which halves the tests.
                 when v.number <= d.d5
                     then case
                         when v.number <= d.d1 then d.d1
@@ -50,44 +46,49 @@ create or replace macro _psi_tallies(cohorts, subjects, observed, weighted) as t
                 when v.number <= d.d8 then d.d8
                 when v.number <= d.d9 then d.d9
             end as high
-        from query_table(observed) as v
-        inner join tally_deciles as d
-            on _packed(v.key, v.subject, 32768) = _packed(d.key, d.subject, 32768)
-        where v.number is not null
+        from query_table(numbers) as v
+        inner join query_table(deciles) as d
+            on _subject_slot(v.key, v.subject) = _subject_slot(d.key, d.subject)
     ),
 
     tally_counts as (
         select
-            cohort, subject, high, null::varchar as text,
+            key, cohort, subject, high,
             case when has_few_values or number = coalesce(high, highest) then number end as kept,
             count(*) as n,
             case when weighted then fsum(weight) else n end as total
         from tally_numbers
-        group by cohort, subject, high, kept
-        union all
-        select
-            cohort, subject, null as high, text, null as kept,
-            count(*) as n,
-            case when weighted then fsum(weight) else n end as total
-        from query_table(observed)
-        where text is not null
-        group by cohort, subject, text
+        group by key, cohort, subject, high, kept
     )
 
     select
-        c.key, t.cohort, t.subject, t.text, t.n, t.total, t.high, d.has_few_values,
+        t.key, t.cohort, t.subject, t.n, t.total, d.has_few_values,
+        null::varchar as text,
         t.kept as number,
-        d.deciles[coalesce(list_position(d.deciles, t.high), 10) - 1] as low
+        d.cuts[coalesce(list_position(d.cuts, t.high), 10) - 1] as low,
+        t.high
     from tally_counts as t
-    inner join query_table(cohorts) as c on t.cohort = c.cohort
-    inner join tally_deciles as d on c.key = d.key and t.subject = d.subject;
+    inner join query_table(deciles) as d on t.key = d.key and t.subject = d.subject;
 
--- Gives key, cohort, subject, n, total and the bin. Its `kind` is one 'value', which is `high` or
--- `text`; the numbers over `low` and 'up to' or 'under' `high`; 'other'; or 'missing'.
-create or replace macro _psi_counts(cohorts, subjects, observed, weighted) as table
-    with count_tallies as materialized (
-        select * from _psi_tallies(cohorts, subjects, observed, weighted)
-    ),
+-- Takes the subjects, and texts with key, cohort, subject and weight. Counts each text.
+create or replace macro _text_tallies(subjects, texts, weighted) as table
+    with tally_texts as (
+        select
+            key, cohort, subject, text,
+            count(*) as n,
+            case when weighted then fsum(weight) else n end as total
+        from query_table(texts)
+        group by key, cohort, subject, text
+    )
+
+    select t.* from tally_texts as t
+    inner join query_table(subjects) as s on t.key = s.key and t.subject = s.subject;
+
+-- Takes cohorts and their tallies; a loan with no tally is missing. Gives key, cohort, subject, n,
+-- total and the bin. Its `kind` is one 'value', which is `high` or `text`; the numbers over `low`
+-- and 'up to' or 'under' `high`; 'other'; or 'missing'.
+create or replace macro _psi_counts(cohorts, tallies) as table
+    with count_tallies as materialized (select * from query_table(tallies)),
 
     count_levels as (
         select

@@ -33,10 +33,10 @@ create or replace macro _psi_windows(cohorts) as table
 
 -- Gives a row for each window, subject and bin that is not empty on both sides, with the shares and
 -- what they add to the PSI. Each count gets 0.5 added, so that no share is 0.
-create or replace macro _psi_bins(cohorts, subjects, observed, weighted) as table
+create or replace macro _psi_bins(cohorts, tallies) as table
     with bin_counts as materialized (
         select t.*, c.window_id, c.is_selected, c.is_reference
-        from _psi_counts(cohorts, subjects, observed, weighted) as t
+        from _psi_counts(cohorts, tallies) as t
         inner join query_table(cohorts) as c on t.cohort = c.cohort
     ),
 

@@ -7,19 +7,27 @@ create or replace macro _stability_by(source, alpha, weighted) as table
 
     stability_subjects as (select distinct key, 0 as subject from stability_cohorts),
 
-    stability_scores as not materialized (
-        select
-            key, cohort, is_reference, weight,
-            0 as subject, stated_score::double as number, null::varchar as text
+    stability_scores as materialized (
+        select key, cohort, is_reference, weight, 0 as subject, stated_score::double as number
         from _with_is_reference('stability_loans', 'stability_cohorts')
     ),
 
-    stability_bins as (
-        select *
-        from _psi_bins('stability_cohorts', 'stability_subjects', 'stability_scores', weighted)
+    stability_reference as (
+        select * from stability_scores
+        where is_reference
     ),
 
-    stability_judged as not materialized (
+    stability_deciles as materialized (
+        select * from _deciles('stability_subjects', 'stability_reference')
+    ),
+
+    stability_tallies as (
+        select * from _number_tallies('stability_deciles', 'stability_scores', weighted)
+    ),
+
+    stability_bins as (select * from _psi_bins('stability_cohorts', 'stability_tallies')),
+
+    stability_judged as materialized (
         select key as whole, window_id as key, y, score, weight from stability_loans
         where is_selected and y is not null
     ),
