@@ -16,7 +16,7 @@ create or replace macro _with_reference(sets, reference) as table
 -- takes them but for the window. Points are stored negated, so that a higher score is riskier.
 create or replace macro _watched_rows(sets, reference, "by") as table
     select
-        key, dataset, book, known_on, pos, time, default_time, clock, score, train_n,
+        key::integer as key, dataset, book, known_on, pos, time, default_time, score, train_n,
         is_selected, in_sample,
         weight::double as weight,
         case when score_kind = 'points' then -score else score end as stated_score,

@@ -62,7 +62,7 @@ create or replace macro _subject_bins(sets, cohorts, loans, weighted) as table
 -- The same from the sets alone, for an analysis that has no other use for the loans.
 create or replace macro _drifting_bins(sets, size, reference, "by", weighted) as table
     with drifting_loans as materialized (
-        select * exclude (time, default_time, clock, y, score)
+        select * exclude (time, default_time, y, score)
         from _windowed_rows(sets, size, reference, "by")
     ),
 

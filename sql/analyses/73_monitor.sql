@@ -63,7 +63,10 @@ case when rate = 0 and expected = 0 then 1 else rate / expected end;
 
 create or replace macro _early_default_findings(sets, cohorts, loans, weighted) as table
     with early_loans as (
-        select cohort as key, time, default_time, clock, weight from query_table(loans)
+        select l.cohort as key, l.time, l.default_time, l.weight, s.clock
+        from query_table(loans) as l
+        inner join query_table(sets) as s on l.key = s.key
+        where s.has_default_times
     ),
 
     early_outcomes as (select * from _defaults_by_age('early_loans', [3, 6], weighted)),
@@ -79,9 +82,7 @@ create or replace macro _early_default_findings(sets, cohorts, loans, weighted) 
         w.reference_rate as standard,
         fisher_p_value(w.n, w.n_defaults, w.n_reference, w.reference_defaults) as p_value,
         _why_unlit(w.is_mature, w.is_reference, w.n, w.n_reference, value is not null) as note
-    from _outcome_windows('early_cohorts') as w
-    inner join query_table(sets) as s on w.key = s.key
-    where s.has_default_times;
+    from _outcome_windows('early_cohorts') as w;
 
 -- The outcomes of each cohort at the horizon, in the form of `_defaults_by_age`.
 create or replace macro _defaults_at_horizon(loans) as table
