@@ -1,26 +1,37 @@
 """An export's attributes, each of the kind that it has in the book."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import polars as pl
 
 from pamir_sql.datasets.attributes import as_attributes, read_numbers
 from pamir_sql.datasets.export_form import ExportForm, Kind, among
+from pamir_sql.datasets.parking import Parked, parked
 from pamir_sql.tables.cells import as_text, typed_columns
 from pamir_sql.tables.table import Table
 
 
 def read_attributes(
     table: Table, form: ExportForm, earlier: ExportForm
-) -> tuple[dict[str, pl.Series], ExportForm]:
-    """Those that the table has, as Float64 or text, and the form with the kinds that they show."""
+) -> tuple[dict[str, Parked], ExportForm]:
+    """Take them out of the table, as Float64 or text. Gives the form with their kinds too."""
     kinds = {
         # An attribute is spelt as in the first export that had it.
         name if name in earlier.attributes else table.resolve(name): kind
         for name, kind in form.attributes.items()
     }
-    values = {name: _read(table, name, kinds[name]) for name in among(kinds, table.names)}
-    kinds |= {name: kinds[name] or _kind(column) for name, column in values.items()}
+    names = among(kinds, table.names)
+
+    def take(name: str) -> Parked:
+        column = _read(table, name, kinds[name])
+        kinds[name] = kinds[name] or _kind(column)
+        if not among([name], form.columns.values()):
+            del table.columns[table.resolve(name)]
+        return parked(column)
+
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        values = dict(zip(names, pool.map(take, names), strict=True))
     return values, replace(form, attributes=kinds)
 
 

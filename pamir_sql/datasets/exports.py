@@ -19,6 +19,7 @@ from pamir_sql.datasets.export_statuses import (
 )
 from pamir_sql.datasets.export_tables import dataset_table, open_export
 from pamir_sql.datasets.ids import unique_ids
+from pamir_sql.datasets.parking import Parked
 from pamir_sql.spelling import option
 from pamir_sql.tables.table import Table
 
@@ -35,7 +36,7 @@ class Export:
     as_of: date
     form: ExportForm
     loans: pl.DataFrame
-    attributes: dict[str, pl.Series]
+    attributes: dict[str, Parked]
     n_left_out: int
     notes: list[str] = field(default_factory=list)
 
@@ -106,6 +107,8 @@ def _read_loans(
     n_left_out = is_default.null_count() if is_default.count() else 0
     if n_left_out:
         table, is_default = table.at(is_default.is_not_null().arg_true()), is_default.drop_nulls()
+    # First, since it frees most of the table.
+    attributes, form = read_attributes(table, form, earlier)
     ids = unique_ids(table, present["id"])
     table.refuse(ids, ids.is_null(), "has no id", "Fill it in, or remove the row.")
     dates, form = read_dates(table, form, present, is_default, as_of, is_first=earlier.is_empty)
@@ -114,7 +117,6 @@ def _read_loans(
         exposure=_exposure(table, present["exposure"]) if "exposure" in present else no_amount,
         loss=read_loss(table, present["loss"]) if "loss" in present else no_amount,
     )
-    attributes, form = read_attributes(table, form, earlier)
     return Export(table.source, as_of, form, loans, attributes, n_left_out)
 
 

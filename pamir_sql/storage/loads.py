@@ -3,7 +3,6 @@
 import json
 from dataclasses import asdict
 
-import numpy as np
 import polars as pl
 
 from pamir_sql import engine
@@ -98,12 +97,15 @@ class _Load:
         """One at a time, which bounds the memory. Gives whether each loan got a new value."""
         export = self.export
         is_changed = pl.repeat(False, len(pos), eager=True)
+        n_positions = self.n_loans + int((pos >= self.n_loans).sum())
         for place, name in enumerate(export.form.attributes, start=1):
-            offered = export.attributes.get(name)
-            if offered is None or not offered.count():
+            if name not in export.attributes or not (offered := export.attributes[name]()).count():
                 continue
             column = "number" if offered.dtype.is_numeric() else "text"
-            recorded = _at(pos, *self._read(f"{column}s", attribute=place))
+            stored = self._read(f"{column}s", attribute=place)
+            # A join in place of this would take most of a load's time.
+            by_pos = offered.clear(n_positions).scatter(stored["pos"], stored[column])
+            recorded = by_pos.gather(pos)
             revision = revise(export.loans["id"], recorded, offered, overrule=self.restate)
             rows = pl.DataFrame({"pos": pos, column: offered}).filter(revision.is_changed)
             self._write("revise_attribute", rows, attribute=place, restate=self.restate)
@@ -164,12 +166,3 @@ class _Load:
             self.connection.register("incoming", rows.sort("pos").to_arrow())
             dated = {"book": self.book, "as_of": self.export.as_of, **params}
             engine.script(self.connection, f"books/{script}", dated)
-
-
-def _at(wanted: pl.Series, pos: pl.Series, values: pl.Series) -> pl.Series:
-    """The value at each `wanted` position, or null. A join would take most of a load's time."""
-    n_positions = max(wanted.to_numpy().max(), pos.to_numpy().max(initial=0)) + 1
-    null_row = len(values)
-    row_at = np.full(n_positions, null_row, dtype=np.uint32)
-    row_at[pos.to_numpy()] = np.arange(len(values), dtype=np.uint32)
-    return values.extend_constant(None, 1).rechunk().gather(row_at[wanted.to_numpy()])

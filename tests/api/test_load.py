@@ -15,6 +15,7 @@ from pamir_sql import Dataset, Warehouse
 from pamir_sql.api import books
 from pamir_sql.catalog import demo_export
 from pamir_sql.cli import run
+from pamir_sql.datasets import parking
 from pamir_sql.errors import WarehouseError
 
 pytestmark = pytest.mark.filterwarnings("ignore:Counted .* as no default")
@@ -86,7 +87,10 @@ def changed(export, loan, /, **values):
     )
 
 
-def test_two_loads_equal_one_of_the_later_export_however_it_is_written(cards, tmp_path):
+def test_two_loads_equal_one_of_the_later_export_however_it_is_written(
+    cards, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(parking, "MOST_ROWS_IN_MEMORY", JANUARY.height)
     shouted = FEBRUARY.with_columns(
         pl.col("status").str.to_uppercase(), pl.col("online").cast(pl.String).str.to_uppercase()
     )
