@@ -1,6 +1,5 @@
 """Scores made elsewhere, stored as a run."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Literal
@@ -12,16 +11,14 @@ from pamir_sql.api.history import History
 from pamir_sql.api.selection import Day
 from pamir_sql.datasets import Dataset
 from pamir_sql.datasets.export_form import ExportForm
-from pamir_sql.datasets.export_tables import options_for
-from pamir_sql.datasets.score_checks import refuse_backwards, refuse_loans, refuse_unripe
+from pamir_sql.datasets.score_checks import refuse_backwards, refuse_unripe
 from pamir_sql.datasets.score_files import (
     OPTIONS,
     ROLES,
-    ScoreColumn,
+    matched_scores,
     scored_book,
-    scores_by_id,
 )
-from pamir_sql.datasets.score_form import ScoreForm
+from pamir_sql.datasets.score_form import ScoreForm, read_offered
 from pamir_sql.durations import as_day
 from pamir_sql.errors import warn
 from pamir_sql.names import as_names
@@ -105,12 +102,11 @@ class Importing(History):
     ) -> str:
         with self.store.reading() as connection:
             earlier = book_imports.earlier_import(connection, book, name)
-        form = (earlier.form if earlier else ScoreForm.like(ExportForm(**book.options))).updated(
-            given
-        )
-        if earlier:
+        remembered = earlier.form if earlier else ScoreForm.like(ExportForm(**book.options))
+        form = remembered.updated(given)
+        if earlier:  # before the scores are read as what they are not
             earlier.form.refuse_change(form, name)
-        offered, form, score_kind = _offered(source, form, book)
+        offered, form, score_kind = read_offered(source, form, book.name)
 
         with self.store.writing(create=False) as connection:
             # Both may have changed while the file was read.
@@ -133,21 +129,6 @@ class Importing(History):
         return batch.run_id
 
 
-def _offered(source: Any, form: ScoreForm, book: StoredBook) -> tuple[pl.DataFrame, ScoreForm, str]:
-    """The ids and the scores as they are stored, the form with their grades, and their kind."""
-    options = options_for(source, form.file_options) | {"id": form.id}
-    ids, scores = scores_by_id(source, options, score=_score_name(form), grades=form.grades)
-    if form.kind is None and not scores.grades:
-        raise ValueError(
-            f"the first import to {book.name} must say what its scores are: "
-            f"{option('kind', 'probability')}, {option('kind', 'risk')} (higher is riskier) or "
-            f"{option('kind', 'points')} (higher is safer)"
-        )
-    score_kind = _checked_kind(scores, form.kind)
-    offered = pl.DataFrame({"id": ids, "score": _as_risk(scores, form.kind)})
-    return offered, replace(form, grades=scores.grades, kind=form.kind or "risk"), score_kind
-
-
 def _whole_import(
     source: Any,
     name: str,
@@ -159,13 +140,13 @@ def _whole_import(
     """A run that is complete in one import, on a book that is not stored by name."""
     partial = bool(form.partial)
     if isinstance(dataset, Dataset):
-        scores = _matched(source, options, dataset, _score_name(form), form.grades, partial=partial)
+        scores = matched_scores(source, options, dataset, form.column, form.grades, partial=partial)
     elif "target" in options:
         dataset, scores = scored_book(
             source,
             options,
             name=dataset,
-            score=_score_name(form),
+            score=form.column,
             grades=form.grades,
             partial=partial,
         )
@@ -181,13 +162,13 @@ def _whole_import(
         n_final = matured(dataset)
         refuse_backwards(scores.values.head(n_final), pl.Series(dataset.y[:n_final]))
     form = replace(form, grades=scores.grades, partial=scores.values.has_nulls())
-    header = _header(name, dataset.name, form, _checked_kind(scores, form.kind), tags)
+    header = _header(name, dataset.name, form, scores.checked_kind(form.kind), tags)
     return Batch(
         records.new_run_id(),
         [
             *records.run(header),
             *records.evaluation(dataset, None, Plan([])),
-            records.imported(dataset.name, _as_risk(scores, form.kind)),
+            records.imported(dataset.name, scores.as_risk(form.kind)),
             records.result(dataset.name),
             records.status("finished"),
         ],
@@ -210,16 +191,6 @@ def _header(
     )
 
 
-def _score_name(form: ScoreForm) -> str:
-    if form.score is None:
-        raise ValueError(f"pass {option('score')}, the column of scores")
-    return form.score
-
-
-def _as_risk(scores: ScoreColumn, kind: str | None) -> pl.Series:
-    return -scores.values if kind == "points" else scores.values
-
-
 def _refuse_roles(options: Mapping[str, Any], book: str) -> None:
     if given := [role for role in ROLES if role in options and role != "id"]:
         raise ValueError(f"{book} is a whole book already: leave out {option(given[0])}")
@@ -232,53 +203,3 @@ def _checked_scale(grades: Iterable[str] | None) -> list[str] | None:
     if len(scale) < 2 or len(set(scale)) < len(scale):
         raise ValueError(f"grades must list two or more grades, each once; got {scale!r}")
     return scale
-
-
-def _checked_kind(scores: ScoreColumn, kind: str | None) -> str:
-    """What is stored as the run's `score_kind`."""
-    values = scores.values
-    if not values.count():
-        raise ValueError(f"{values.name} holds no score for any loan")
-    if scores.grades:
-        if kind not in (None, "risk"):
-            raise ValueError(f"grades go safest first: leave out {option('kind', kind)}")
-        return "grade"
-    if kind == "probability" and not values.is_between(0, 1).all():
-        raise ValueError(
-            f"{values.name} runs from {values.min()!r} to {values.max()!r}, so it is no "
-            f"probability: pass {option('kind', 'risk')} (higher is riskier) or "
-            f"{option('kind', 'points')} (higher is safer)"
-        )
-    return kind or "risk"
-
-
-def _matched(
-    source: Any,
-    options: dict[str, Any],
-    dataset: Dataset,
-    score: str,
-    scale: list[str] | None,
-    *,
-    partial: bool,
-) -> ScoreColumn:
-    """The score of each of the dataset's rows."""
-    if dataset.id is None or "id" not in options:
-        raise ValueError(
-            f"scores are matched to a book by id: pass {option('id')} both for the scores and "
-            "for the book"
-        )
-    ids, scores = scores_by_id(source, options, score=score, grades=scale)
-    offered = pl.DataFrame({"id": ids, "score": scores.values, "is_offered": True})
-    matched = dataset.id.to_frame("id").join(offered, on="id", how="left", maintain_order="left")
-    if matched.height > len(dataset):
-        twice = matched.filter(pl.col("id").is_duplicated())
-        refuse_loans(twice, dataset.name, "more than one score", "keep one for each loan")
-    if matched["score"].has_nulls() and not partial:
-        way_out = f"score them, or pass {option('partial', True)} to leave them unscored"
-        refuse_loans(matched.filter(pl.col("score").is_null()), dataset.name, "no score", way_out)
-    if n_others := offered.height - matched["is_offered"].count():
-        warnings.warn(
-            f"Left out {n_others:,} of the scores, whose ids are not in {dataset.name}.",
-            stacklevel=3,
-        )
-    return replace(scores, values=matched["score"].alias(scores.values.name))

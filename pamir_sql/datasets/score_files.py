@@ -1,7 +1,8 @@
 """Reading scores that were made elsewhere."""
 
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import polars as pl
@@ -12,6 +13,7 @@ from pamir_sql.datasets.book import read_book
 from pamir_sql.datasets.dataset import Dataset
 from pamir_sql.datasets.ids import normalise_ids
 from pamir_sql.datasets.roles import Roles
+from pamir_sql.datasets.score_checks import refuse_loans
 from pamir_sql.names import listing
 from pamir_sql.spelling import option
 from pamir_sql.tables.cells import as_text
@@ -28,6 +30,27 @@ class ScoreColumn:
 
     values: pl.Series
     grades: list[str] | None
+
+    def as_risk(self, kind: str | None) -> pl.Series:
+        """The values as they are stored, with the higher one the riskier."""
+        return -self.values if kind == "points" else self.values
+
+    def checked_kind(self, kind: str | None) -> str:
+        """What is stored as the run's `score_kind`."""
+        values = self.values
+        if not values.count():
+            raise ValueError(f"{values.name} holds no score for any loan")
+        if self.grades:
+            if kind not in (None, "risk"):
+                raise ValueError(f"grades go safest first: leave out {option('kind', kind)}")
+            return "grade"
+        if kind == "probability" and not values.is_between(0, 1).all():
+            raise ValueError(
+                f"{values.name} runs from {values.min()!r} to {values.max()!r}, so it is no "
+                f"probability: pass {option('kind', 'risk')} (higher is riskier) or "
+                f"{option('kind', 'points')} (higher is safer)"
+            )
+        return kind or "risk"
 
 
 def scored_book(
@@ -65,6 +88,38 @@ def scores_by_id(
     request = Request([score, id], others=False, verbatim=[id], options=_file_options(options))
     table = open_table(source, request)
     return normalise_ids(table[id]), _score_column(table, score, grades)
+
+
+def matched_scores(
+    source: Any,
+    options: dict[str, Any],
+    dataset: Dataset,
+    score: str,
+    scale: list[str] | None,
+    *,
+    partial: bool,
+) -> ScoreColumn:
+    """The score of each of the dataset's rows."""
+    if dataset.id is None or "id" not in options:
+        raise ValueError(
+            f"scores are matched to a book by id: pass {option('id')} both for the scores and "
+            "for the book"
+        )
+    ids, scores = scores_by_id(source, options, score=score, grades=scale)
+    offered = pl.DataFrame({"id": ids, "score": scores.values, "is_offered": True})
+    matched = dataset.id.to_frame("id").join(offered, on="id", how="left", maintain_order="left")
+    if matched.height > len(dataset):
+        twice = matched.filter(pl.col("id").is_duplicated())
+        refuse_loans(twice, dataset.name, "more than one score", "keep one for each loan")
+    if matched["score"].has_nulls() and not partial:
+        way_out = f"score them, or pass {option('partial', True)} to leave them unscored"
+        refuse_loans(matched.filter(pl.col("score").is_null()), dataset.name, "no score", way_out)
+    if n_others := offered.height - matched["is_offered"].count():
+        warnings.warn(
+            f"Left out {n_others:,} of the scores, whose ids are not in {dataset.name}.",
+            stacklevel=4,
+        )
+    return replace(scores, values=matched["score"].alias(scores.values.name))
 
 
 def _file_options(options: Mapping[str, Any]) -> FileOptions:

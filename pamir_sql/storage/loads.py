@@ -1,7 +1,7 @@
 """Taking an export into a stored book, in one transaction."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 
 import polars as pl
 
@@ -163,6 +163,18 @@ class _Load:
 
     def _write(self, script: str, rows: pl.DataFrame, **params: object) -> None:
         if rows.height:
-            self.connection.register("incoming", rows.sort("pos").to_arrow())
+            incoming = _Lent(rows.sort("pos"))
+            self.connection.register("incoming", incoming)
             dated = {"book": self.book, "as_of": self.export.as_of, **params}
             engine.script(self.connection, f"books/{script}", dated)
+            del incoming.rows
+
+
+@dataclass
+class _Lent:
+    """Rows that can be taken back: DuckDB holds all that is registered until the commit."""
+
+    rows: pl.DataFrame
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.rows.__arrow_c_stream__(requested_schema)
