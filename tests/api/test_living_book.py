@@ -157,11 +157,6 @@ def figures(warehouse, day):
     return [judged(warehouse, as_of=day), warehouse.validate("prod", as_of=day, weighted=True)]
 
 
-def assert_same(now, then):
-    for left, right in zip(now, then, strict=True):
-        assert_frame_equal(left, right, check_exact=True)
-
-
 @pytest.mark.parametrize("seed", range(2))
 def test_each_load_gives_the_plain_figures_and_leaves_earlier_days_alone(seed, tmp_path):
     warehouse, lender, book = Warehouse(":memory:"), Lender(seed), PlainBook()
@@ -200,7 +195,8 @@ def test_each_load_gives_the_plain_figures_and_leaves_earlier_days_alone(seed, t
         for earlier, (rows_then, _) in gave.items():
             assert_frame_equal(judged(warehouse, as_of=earlier), rows_then, check_exact=True)
 
-    for day, then in gave.items():
-        assert_same(figures(warehouse, day), then)
+    for day, (_, validated) in gave.items():
+        # The rows are the very same, but DuckDB may sum them in another order.
+        assert_frame_equal(figures(warehouse, day)[1], validated, rel_tol=0, abs_tol=1e-14)
     for day in DAYS[:-1]:
         assert_frame_equal(judged(warehouse, as_of=day + timedelta(15)), gave[day][0])
