@@ -50,6 +50,8 @@ class Books(History):
         options = {name: value for name, value in options.items() if value is not None}
         if isinstance(source, Dataset):
             book, as_of = book or source.name, as_of or source.as_of
+        if book is None:
+            raise ValueError(f"pass {option('book')}, the name of the stored book")
         name = checks.text("book", book)
         if as_of is None:
             raise ValueError(f"pass {option('as_of')}, the day on which the export was made")
