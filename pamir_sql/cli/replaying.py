@@ -1,6 +1,6 @@
 """The commands that answer from stored scores, and call no model."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
@@ -19,6 +19,9 @@ from pamir_sql.cli.options import (
     with_groups,
 )
 from pamir_sql.cli.results import name_synthetic, show_figures, show_results
+
+if TYPE_CHECKING:
+    import polars as pl
 
 app = Typer()
 
@@ -54,13 +57,7 @@ def replay(
         paired=paired,
         alpha=alpha,
     )
-    columns = ["dataset", *(_IN_ROWS if results["lag"].count() else _ON_THE_CALENDAR)]
-    # These two say something only where they are not as usual.
-    usual = {"status": "scored", "lag_effective": results["lag"]}
-    quiet = [name for name, value in usual.items() if results[name].eq_missing(value).all()]
-    output.show(
-        results, format, [name for name in (*columns, *_ON_COMMON_LOANS) if name not in quiet]
-    )
+    output.show(_main_columns(results) if format == "table" else results, format)
     name_synthetic(results.unique("dataset", maintain_order=True))
 
 
@@ -102,6 +99,19 @@ def blend(
         raise ValueError("a blend takes each run once, and one was named twice")
     results = pamir_sql.Warehouse(warehouse).blend(weights, name=name, tags=as_tags(tags))
     show_results(results, format)
+
+
+def _main_columns(results: "pl.DataFrame") -> "pl.DataFrame":
+    """Few enough for one table, so without those that only say the usual."""
+    usual = {"dataset": results["dataset"][0], "status": "scored", "lag_effective": results["lag"]}
+    quiet = [name for name, value in usual.items() if results[name].eq_missing(value).all()]
+    settings = _IN_ROWS if results["lag"].count() else _ON_THE_CALENDAR
+    shown = results.select(
+        name
+        for name in ("dataset", *settings, *_ON_COMMON_LOANS)
+        if name in results and name not in quiet
+    )
+    return shown.rename({"calendar_lag": "lag"}, strict=False)
 
 
 def _weighted(argument: str) -> tuple[str, Any]:

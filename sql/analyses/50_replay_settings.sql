@@ -10,11 +10,19 @@ create or replace macro _day_number(moment) as moment::date - date '1970-01-01';
 
 create or replace macro _in_months(span) as 12 * year(span) + month(span);
 
+create or replace macro _is_whole_months(span) as
+to_months(_in_months(span))::varchar = span::varchar;
+
 -- The length of an interval, in days of average months.
 create or replace macro _in_days(span) as 30.436875::double * _in_months(span) + day(span);
 
--- Compared as text, since DuckDB takes a month and 30 days for equal.
-create or replace macro _is_multiple(span, step, n) as (step * n)::varchar = span::varchar;
+-- How many of `step` make up `span`, or null if no whole number does. Compared as text, since
+-- DuckDB takes a month and 30 days for equal.
+create or replace macro _whole_steps(span, step) as
+case
+    when (step * try_cast(_in_days(span) / _in_days(step) as integer))::varchar = span::varchar
+        then (_in_days(span) / _in_days(step))::integer
+end;
 
 -- An interval of whole days as a run stores it, such as 18mo.
 create or replace macro _as_duration(span) as
@@ -104,16 +112,14 @@ create or replace macro _settings_on_the_calendar(asked) as table
         group by book
     ),
 
-    calendar_steps as (
+    calendar_steps as materialized (
         select
             *,
             new_lag - stored_lag as shift,
             _in_days(step) as step_days,
-            try_cast(_in_days(shift) / step_days as integer) as n_steps_later,
-            try_cast(_in_days(new_step) / step_days as integer) as n_steps_apart,
-            _in_months(stored_lag + step) = 0
-            or _is_multiple(stored_lag + step, interval 1 month, _in_months(stored_lag + step))
-                as may_shift
+            _whole_steps(shift, step) as n_steps_later,
+            _whole_steps(new_step, step) as n_steps_apart,
+            _in_months(stored_lag + step) = 0 or _is_whole_months(stored_lag + step) as may_shift
         from calendar_asked
     )
 
@@ -134,12 +140,8 @@ create or replace macro _settings_on_the_calendar(asked) as table
             when s.lag is not null
                 then 'lag must be a duration such as 18mo, as the run has a calendar lag'
             when
-                _is_multiple(s.shift, s.step, s.n_steps_later)
-                and (s.n_steps_later = 0 or s.n_steps_later > 0 and s.may_shift)
-                and (
-                    s.cadence = 'never' or not s.was_never and s.n_steps_apart > 0
-                    and _is_multiple(s.new_step, s.step, s.n_steps_apart)
-                )
+                (s.n_steps_later = 0 or (s.n_steps_later > 0 and s.may_shift))
+                and (s.cadence = 'never' or (s.n_steps_apart > 0 and not s.was_never))
                 then null
             else concat(
                 format(

@@ -30,7 +30,8 @@ create or replace macro _replayed_loans(grid, gaps, settings) as table
 
 -- Takes settings and their loans. Gives the scores that each would have committed, as
 -- `_protocol_aucs` takes them. Millions of stored scores are looked up, by blocks of 16 loans, so
--- that the table of what is wanted fits the processor's cache.
+-- that the table of what is wanted fits the processor's cache. What else a block holds stays in, as
+-- rows that neither count nor are on arrival: a filter would slow the join with the loans.
 create or replace macro _replayed_scores(settings, replayed_loans) as table
     with score_refits as materialized (select * from _kept_refits(settings)),
 

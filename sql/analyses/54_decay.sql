@@ -155,7 +155,7 @@ create or replace macro decay_runs(
             case
                 when size is null
                     then greatest(_in_months(_as_interval(nullif(c.refit_every, 'never'))), 1)
-                when _as_interval(size::varchar)::varchar ~ '(\d+ (year|month)s? ?)+'
+                when _whole_steps(_as_interval(size::varchar), interval 1 month) > 0
                     then _in_months(_as_interval(size::varchar))
                 else error('window must be whole months, such as 3mo')
             end::integer as n_months

@@ -121,7 +121,8 @@ def test_planted_drift_shows_and_a_steady_book_loses_only_noise(memory, turn):
         ({"k_refit": 30}, {}, "decay needs a run with a calendar lag and refit_every"),
         ({"keep": "committed"}, {}, "not pruned"),
         ({}, {"window": "3mo"}, "goes with matrix=True"),
-        ({}, {"matrix": True, "window": "45d"}, "whole months"),
+        ({}, {"matrix": True, "window": "30d"}, "whole months"),
+        ({}, {"matrix": True, "window": "0mo"}, "whole months"),
     ],
 )
 def test_refusals(memory, settings, asked, message):
