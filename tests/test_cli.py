@@ -140,12 +140,17 @@ def test_users_text_stays_text(cli, warehouse):
     assert json.loads(cli(query, "--format json").out)[0]["dataset"] == "=1+1"
 
 
-def test_the_demo_ranks_both_baselines(cli, monkeypatch):
+def test_the_demo_fits_one_screen(cli, monkeypatch):
     monkeypatch.setattr("pamir_sql.catalog.list_demo_books", lambda: [demo_book(1300)])
     out, err = cli("demo")
     assert "(synthetic)" in out
     assert sorted(re.findall(r"^ +[12]  (\w+)", out, re.MULTILINE)) == ["gbdt", "logistic"]
-    assert "Try next" in err
+    assert "The lender's verdict: Replace production" in err
+    assert "drift of income" in err
+    assert Path(re.search("The report is (.*)", err)[1]).stat().st_size > 10_000
+    screen = (out + err).splitlines()
+    assert len(screen) <= 24
+    assert max(len(line) for line in screen if "The report is" not in line) <= 100
 
 
 def test_help_imports_nothing_heavy():
