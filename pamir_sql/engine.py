@@ -118,9 +118,9 @@ def short_frame(connection: Connection, sql: str, params: Params | None = None) 
     return frame(connection, "from temp._result")
 
 
-def pin_time_zone(connection: Connection) -> None:
-    """Make windows and timestamps the same on every machine."""
-    execute(connection, "set timezone = 'UTC'")
+def configure(connection: Connection) -> None:
+    """Make windows and timestamps the same on every machine, and keep DuckDB's bar off stdout."""
+    execute(connection, "set timezone = 'UTC'; set enable_progress_bar = false")
 
 
 def install(connection: Connection, files: list[Path]) -> None:
@@ -139,5 +139,5 @@ def scratch() -> Connection:
     """A private cursor on this process's in-memory database, which holds the macros."""
     with _scratch_lock:
         cursor = _scratch_database().cursor()
-    pin_time_zone(cursor)
+    configure(cursor)
     return cursor

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
-from numbers import Real
 from typing import Unpack
 
 import polars as pl
@@ -90,7 +89,7 @@ class Watching(History):
             size=_calendar_window(window),
             reference=as_period(reference, "reference"),
             limits=_as_json(limits),
-            correlation=_checked_correlation(correlation),
+            correlation=checks.correlation(correlation),
         )
         _refuse_empty(reference, figures.filter(check="drift")["value"])
         return figures
@@ -151,11 +150,3 @@ def _as_json(limits: Mapping[str, Sequence[float]] | None) -> str | None:
             "limits must give each check an amber and a red size, as in "
             f"{{'gini': (0.03, 0.08)}}; got {limits!r}"
         ) from None
-
-
-def _checked_correlation(correlation: object) -> float | None:
-    if correlation is None:
-        return None
-    if not isinstance(correlation, Real) or not 0 <= float(correlation) < 1:
-        raise ValueError(f"correlation must be at least 0 and below 1; got {correlation!r}")
-    return float(correlation)

@@ -8,8 +8,7 @@ import polars as pl
 
 from pamir_sql.datasets.export_form import ExportForm
 from pamir_sql.datasets.roles import Roles
-from pamir_sql.datasets.timeline import _zone as zone_of
-from pamir_sql.datasets.timeline import check_originations, default_times, wall_clock
+from pamir_sql.datasets.timeline import check_originations, default_times, wall_clock, zone_of
 from pamir_sql.spelling import option
 from pamir_sql.tables.dates import parse_times
 from pamir_sql.tables.table import Table

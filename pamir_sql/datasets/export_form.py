@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, Self
 
-from pamir_sql.datasets.labels import _key as status_key
+from pamir_sql.datasets.labels import status_key
 from pamir_sql.durations import Duration
 from pamir_sql.names import as_names, plain_name
 from pamir_sql.spelling import option

@@ -6,8 +6,7 @@ from typing import Any
 import polars as pl
 
 from pamir_sql.datasets.export_form import ExportForm, among
-from pamir_sql.datasets.labels import DEFAULT, read_statuses
-from pamir_sql.datasets.labels import _key as status_key
+from pamir_sql.datasets.labels import DEFAULT, read_statuses, status_key
 from pamir_sql.datasets.roles import Roles
 from pamir_sql.names import counted, listing
 from pamir_sql.spelling import option

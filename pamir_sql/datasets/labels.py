@@ -15,7 +15,7 @@ REPAID, DEFAULT, NEITHER = 0, 1, 2
 _MOST_VALUES = 10_000
 
 
-def _key(value: str) -> str | float:
+def status_key(value: str) -> str | float:
     """The same for "1", "1.0" and "True", and for any letter case."""
     text = " ".join(value.split()).casefold()
     with suppress(ValueError):
@@ -66,7 +66,7 @@ def _described(values: Iterable[str], counts: dict[str, int]) -> str:
 
 
 def _plain_meaning(counts: dict[str, int], table: Table, cells: pl.Series) -> dict[str, int]:
-    others = [value for value in counts if _key(value) not in (0, 1)]
+    others = [value for value in counts if status_key(value) not in (0, 1)]
     if others:
         text = as_text(cells).str.strip_chars()
         table.refuse(
@@ -76,7 +76,7 @@ def _plain_meaning(counts: dict[str, int], table: Table, cells: pl.Series) -> di
             f"The values are {_described(counts, counts)}. Name those that mean default in "
             f"{option('positive')}, and those that mean repaid in {option('negative')}.",
         )
-    return {value: DEFAULT if _key(value) == 1 else REPAID for value in counts}
+    return {value: DEFAULT if status_key(value) == 1 else REPAID for value in counts}
 
 
 def _stated_meaning(
@@ -86,16 +86,16 @@ def _stated_meaning(
     windowed: bool,
     notes: list[str],
 ) -> dict[str, int]:
-    by_key = {_key(value): code for code, values in stated.items() for value in values}
-    if both := [value for value in stated[DEFAULT] if by_key[_key(value)] != DEFAULT]:
+    by_key = {status_key(value): code for code, values in stated.items() for value in values}
+    if both := [value for value in stated[DEFAULT] if by_key[status_key(value)] != DEFAULT]:
         raise ValueError(
             f"{both[0]!r} is in both {option('positive')} and {option('negative')}. Keep it in one."
         )
-    meaning = {value: by_key.get(_key(value), NEITHER) for value in counts}
+    meaning = {value: by_key.get(status_key(value), NEITHER) for value in counts}
     others = [value for value, code in meaning.items() if code == NEITHER]
-    present = {_key(value) for value in counts}
+    present = {status_key(value) for value in counts}
     for code, values in stated.items():
-        lacking = [value for value in values if _key(value) not in present]
+        lacking = [value for value in values if status_key(value) not in present]
         for value in lacking:
             # "Late 120" is no misspelling of "Late 10".
             hint = suggestion(value, (each for each in others if _digits(each) == _digits(value)))
@@ -105,7 +105,7 @@ def _stated_meaning(
         if lacking:
             notes.append(f"{where} never holds {listing(map(repr, lacking))}.")
 
-    if not stated[REPAID] and len({_key(value) for value in others}) <= 1:
+    if not stated[REPAID] and len({status_key(value) for value in others}) <= 1:
         return meaning | dict.fromkeys(others, REPAID)
     if not stated[REPAID] and not windowed:
         raise ValueError(

@@ -28,7 +28,7 @@ def outcome_times(table: Table, name: str, time: pl.Series) -> pl.Series:
     """The column `name` on the wall clock of `time`."""
     ended = parse_times(table[name], table)
     # Where only one of the two has a zone, the other is taken to be on the same clock.
-    if _zone(ended) and (zone := _zone(time)):
+    if zone_of(ended) and (zone := zone_of(time)):
         ended = ended.dt.convert_time_zone(zone)
     return wall_clock(ended)
 
@@ -69,14 +69,14 @@ def check_originations(table: Table, time: pl.Series, roles: Roles) -> None:
         _refuse_stragglers(table, wall_clock(time), roles.window)
 
 
-def _zone(times: pl.Series) -> str | None:
+def zone_of(times: pl.Series) -> str | None:
     return getattr(times.dtype, "time_zone", None)
 
 
 def _today(time: pl.Series) -> date:
     """Today in the book's zone, or else in this machine's."""
     now = datetime.now().astimezone()
-    zone = _zone(time)
+    zone = zone_of(time)
     there: datetime = pl.Series([now]).dt.convert_time_zone(zone).item() if zone else now
     return there.date()
 

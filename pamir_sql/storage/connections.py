@@ -65,7 +65,7 @@ class FileConnector:
                 else:
                     self._busy_since = None
                     with closing(connection):
-                        engine.pin_time_zone(connection)
+                        engine.configure(connection)
                         yield connection
                     return
             time.sleep(random.SystemRandom().uniform(0.002, 0.02))
@@ -168,7 +168,7 @@ class MemoryConnector:
         self, *, write: bool, patience: float, alone: bool = False
     ) -> Iterator[engine.Connection]:
         with self._turn, closing(self._database.cursor()) as connection:
-            engine.pin_time_zone(connection)
+            engine.configure(connection)
             if not write:
                 engine.execute(connection, "begin transaction read only")
             yield connection

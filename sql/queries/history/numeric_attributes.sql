@@ -6,7 +6,7 @@ where
     b.name = $book
     or b.book in (
         select e.book from _evaluations as e
-        where e.run_id = $run_id
+        where e.run_id = $run_id or e.dataset = $book
     )
 group by n.name
 having bool_and(b.attributes[_attribute_place(b.attributes, n.name)].is_number);
