@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from pamir_sql.api.replaying import Replaying
+from pamir_sql.api.history import History
 from pamir_sql.api.selection import Day
 from pamir_sql.durations import as_day
 
 
-class Reporting(Replaying):
+class Reporting(History):
     def report(
         self,
         path: str | os.PathLike[str],
@@ -30,7 +30,7 @@ class Reporting(Replaying):
         from pamir_sql.report import write_report
 
         day = None if as_of is None else as_day(as_of, "as_of")
-        return write_report(self, path, runs, champion=champion, as_of=day, verbose=verbose)
+        return write_report(self.store, path, runs, champion=champion, as_of=day, verbose=verbose)
 
     def verdict(
         self,
@@ -43,4 +43,4 @@ class Reporting(Replaying):
         from pamir_sql.report import first_verdict
 
         day = None if as_of is None else as_day(as_of, "as_of")
-        return first_verdict(self, runs, champion=champion, as_of=day)
+        return first_verdict(self.store, runs, champion=champion, as_of=day)

@@ -109,7 +109,8 @@ def failures(reader: Reader, runs: list[Row]) -> Part:
 
 def omissions(reader: Reader) -> Part:
     columns = [Column("Left out", "what"), Column("Why", "why")]
-    table = Table("Left out", columns, reader.omissions, fold_after=_ROWS_BEFORE_FOLD)
+    rows = sorted(reader.omissions, key=lambda row: row["what"])
+    table = Table("Left out", columns, rows, fold_after=_ROWS_BEFORE_FOLD)
     return Part("What this report could not show", blocks=[table])
 
 

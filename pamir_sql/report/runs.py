@@ -7,11 +7,9 @@ from collections.abc import Iterable
 from itertools import chain, count
 from typing import Any
 
-from pamir_sql import engine
 from pamir_sql.report.document import Model, Row
 from pamir_sql.report.reader import Reader, grouped
 from pamir_sql.spelling import option
-from pamir_sql.storage.lookups import find_run
 
 # They read on white and on black, and none can be taken for a light.
 _COLOURS = (
@@ -27,19 +25,16 @@ _LONGEST_ERROR = 200
 
 def chosen_runs(reader: Reader, names: Iterable[str] | None, champion_id: str | None) -> list[Row]:
     """The named runs or all, each with its `entries`, one for each dataset that it reached."""
-    run_ids = None if names is None else [run_id_of(reader, name) for name in names]
+    run_ids = None if names is None else [reader.run_id(name) for name in names]
     if reader.as_of:
         run_ids = _with_a_clock(reader, run_ids)
     if run_ids is not None and champion_id:
         run_ids.append(champion_id)
     runs = reader.ask("runs", run_ids=run_ids)
-    entries = grouped(reader.ask("entries", run_ids=run_ids, as_of=reader.as_of), "run_id")
+    entries = grouped(
+        reader.ask("entries", run_ids=run_ids, champion=champion_id, as_of=reader.as_of), "run_id"
+    )
     return [run | {"entries": entries[run["run_id"]]} for run in runs]
-
-
-def run_id_of(reader: Reader, name: str) -> str:
-    with reader.history.store.reading() as connection, engine.refusals():
-        return find_run(connection, name, reader.as_of)
 
 
 def _with_a_clock(reader: Reader, named: list[str] | None) -> list[str]:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-from pamir_sql.api.replaying import Replaying
 from pamir_sql.names import as_names, counted
 from pamir_sql.open_files import is_database
 from pamir_sql.report import benchmark, lender, provenance
@@ -14,9 +13,10 @@ from pamir_sql.report.lender.contest import Contest, contests
 from pamir_sql.report.lender.verdict import headline
 from pamir_sql.report.page import as_page
 from pamir_sql.report.reader import Reader
-from pamir_sql.report.runs import Palette, chosen_runs, run_id_of
+from pamir_sql.report.runs import Palette, chosen_runs
 from pamir_sql.report.workbook import as_workbook
 from pamir_sql.spelling import option
+from pamir_sql.storage.store import Store
 
 _FORMS = {".html": as_page, ".htm": as_page, ".xlsx": as_workbook}
 
@@ -24,7 +24,7 @@ Names = str | Iterable[str] | None
 
 
 def write_report(
-    history: Replaying,
+    store: Store,
     path: str | os.PathLike[str],
     runs: Names,
     *,
@@ -37,10 +37,10 @@ def write_report(
         raise ValueError(f"{target} is a DuckDB file, and was left as it is: give another path")
     if target.suffix.lower() not in _FORMS:
         raise ValueError(f"the report's path must end in .html or .xlsx; got {os.fspath(path)!r}")
-    reader = Reader(history, as_of, verbose=verbose)
     # Held throughout, so that no load lands between two figures.
-    with history.store.reading():
-        document = _document(reader, runs, champion)
+    with store.reading() as connection:
+        reader = Reader(connection, as_of, verbose=verbose)
+        document = _document(reader, store.path.name, runs, champion)
     reader.say(f"writing {target.name}")
     content = _FORMS[target.suffix.lower()](document)
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -48,11 +48,9 @@ def write_report(
     return target
 
 
-def first_verdict(
-    history: Replaying, runs: Names, *, champion: str | None, as_of: date | None
-) -> str:
-    with history.store.reading():
-        _, books = _chosen(Reader(history, as_of, verbose=False), Palette(), runs, champion)
+def first_verdict(store: Store, runs: Names, *, champion: str | None, as_of: date | None) -> str:
+    with store.reading() as connection:
+        _, books = _chosen(Reader(connection, as_of, verbose=False), Palette(), runs, champion)
         if not books:
             raise ValueError("a verdict needs a run or an import on a loan book of your own")
         return headline(books[0])
@@ -64,7 +62,7 @@ def _chosen(
     names = None if runs is None else as_names(runs)
     if names == ():
         raise ValueError("runs must not be an empty list; None means all runs")
-    champion_id = None if champion is None else run_id_of(reader, champion)
+    champion_id = None if champion is None else reader.run_id(champion)
     chosen = chosen_runs(reader, names, champion_id)
     books = contests(reader, palette, chosen, champion_id)
     if champion_id and not any(champion_id in book.runs for book in books):
@@ -75,7 +73,7 @@ def _chosen(
     return chosen, books
 
 
-def _document(reader: Reader, names: Names, champion: str | None) -> Document:
+def _document(reader: Reader, warehouse: str, names: Names, champion: str | None) -> Document:
     palette = Palette()
     runs, books = _chosen(reader, palette, names, champion)
     reader.expect(len(runs))
@@ -95,4 +93,4 @@ def _document(reader: Reader, names: Names, champion: str | None) -> Document:
         appendix.insert(0, failures)
     if reader.omissions:
         appendix.append(provenance.omissions(reader))
-    return Document(reader.history.path.name, len(runs), datetime.now(UTC), chapters, appendix)
+    return Document(warehouse, len(runs), datetime.now(UTC), chapters, appendix)

@@ -2,6 +2,7 @@
 
 import shutil
 import zipfile
+from dataclasses import replace
 from datetime import date, timedelta
 from functools import partial
 
@@ -124,6 +125,15 @@ def test_a_refresh_run_is_judged_on_arrival_and_a_loss_is_red(wh, page):
     assert_says(shown, f"Best challenger: weak Gini {row['gini']:.3f}", f"same {row['n']:,} loans")
     assert 'tile red"><small>Lead of weak' in shown
     assert "tile green" not in shown
+
+
+def test_a_fleet_of_own_tables_is_a_benchmark(warehouse, tmp_path):
+    books = [replace(stored.loans(f"own_{seed}", seed), kind="own") for seed in range(4)]
+    stored.run(warehouse, stored.sharp, books, k_refit=100)
+    page = warehouse.report(tmp_path / "a.html").read_text("utf-8")
+    assert_says(page, "sharp is the only run at these settings", "arrival scores")
+    assert "Gini of" not in page
+    assert warehouse.verdict(champion="sharp").startswith("sharp has a Gini of")
 
 
 def test_a_book_on_which_nothing_can_be_judged(page):

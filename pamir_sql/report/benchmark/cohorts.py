@@ -2,15 +2,19 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from pamir_sql.names import counted
-from pamir_sql.report.document import Model, Row
+from pamir_sql.report.document import Model, Row, in_a_row
 from pamir_sql.report.reader import Reader, grouped
 from pamir_sql.report.runs import Palette
 
 # More lines than this cannot be told apart.
-MOST_CHARTED = 5
-_MOST_REPLAYED = 15
+_MOST_CHARTED = 5
+# A chart costs more than all the tables, so a cohort with over a million scores has fewer lines.
+_MOST_CHARTED_IF_LARGE, _LARGE = 3, 1_000_000
+_MOST_COHORTS_REPLAYED = 10
 _MOST_DATASETS_NAMED = 4
 _CURVE_POINTS = 50
 
@@ -25,8 +29,7 @@ class Figures:
     calibration: ByDataset
     curve: ByDataset
     windows: ByDataset
-    by_lag: ByDataset
-    by_k_refit: ByDataset
+    replays: ByDataset
 
 
 @dataclass(frozen=True)
@@ -82,11 +85,25 @@ class Cohort:
 def gather(reader: Reader, palette: Palette, runs: list[Row]) -> list[Cohort]:
     members = list(grouped(runs, "cohort").values())
     leaders = [leader["run_id"] for cohort in members if (leader := _leader(cohort))]
-    ranked = [run["run_id"] for run in runs if run["rank"]]
-    reader.say("testing each run against its leader")
-    pairs = reader.ask("benchmark/comparisons", run_ids=ranked, leaders=leaders) if leaders else []
+    ranked = [run for run in runs if run["rank"]]
+
+    def ask(query: str, whose: list[Row], **params: Any) -> list[Row]:
+        rows = reader.ask(f"benchmark/{query}", run_ids=[run["run_id"] for run in whose], **params)
+        reader.say(f"done with the {query}")
+        return rows
+
+    drawn = [run for cohort in members for run in charted(cohort)]
+    curves, replays, pairs, validation, windows, calibration = reader.together(
+        partial(ask, "curves", drawn, n_points=_CURVE_POINTS),
+        partial(_replays, reader, drawn),
+        lambda: ask("comparisons", ranked, leaders=leaders) if leaders else [],
+        partial(ask, "validation", runs),
+        partial(ask, "stability", drawn),
+        partial(ask, "calibration", drawn),
+    )
     comparisons = grouped(pairs, "run_id_a", "run_id_b")
-    figures = _figures(reader, runs, [run for cohort in members for run in charted(cohort)])
+    parts = (validation, calibration, curves, windows, replays)
+    figures = Figures(*(grouped(rows, "run_id", "dataset") for rows in parts))
     cohorts = []
     for cohort in members:
         leader = _leader(cohort)
@@ -101,7 +118,9 @@ def gather(reader: Reader, palette: Palette, runs: list[Row]) -> list[Cohort]:
 
 
 def charted(runs: list[Row]) -> list[Row]:
-    return [run for run in runs if not run["is_repeated"]][:MOST_CHARTED]
+    n_scores = sum(entry["n_scored"] or 0 for run in runs for entry in run["entries"])
+    most = _MOST_CHARTED_IF_LARGE if n_scores > _LARGE else _MOST_CHARTED
+    return [run for run in runs if not run["is_repeated"]][:most]
 
 
 def _may_lead(run: Row) -> bool:
@@ -112,42 +131,28 @@ def _leader(runs: list[Row]) -> Row | None:
     return next(filter(_may_lead, runs), None)
 
 
-def _figures(reader: Reader, runs: list[Row], drawn: list[Row]) -> Figures:
-    def ask(query: str, whose: list[Row], **params: int) -> list[Row]:
-        return reader.ask(f"benchmark/{query}", run_ids=[run["run_id"] for run in whose], **params)
-
-    reader.say("validating each run")
-    validation = ask("validation", runs)
-    reader.say("drawing the curves")
-    curves = ask("calibration", drawn), ask("curves", drawn, n_points=_CURVE_POINTS)
-    windows = ask("stability", drawn)
-    reader.say("replaying other settings")
-    replays = _replays(reader, drawn, ask("replayable", drawn))
-    parts = (validation, *curves, windows, *replays)
-    return Figures(*(grouped(rows, "run_id", "dataset") for rows in parts))
-
-
-def _replays(reader: Reader, runs: list[Row], plans: list[Row]) -> tuple[list[Row], list[Row]]:
+def _replays(reader: Reader, runs: list[Row]) -> list[Row]:
     """The results at longer lags and at rarer refits."""
-    by_lag: list[Row] = []
-    by_k_refit: list[Row] = []
-    plan_of = {plan["run_id"]: plan for plan in plans}
-    n_replayed = 0
-    for run in runs:
-        what, plan = f"Other settings of {run['model']}", plan_of.get(run["run_id"])
-        if plan and n_replayed < _MOST_REPLAYED:
-            n_replayed += 1
-            for rows, lags, k_refits in (
-                (by_lag, plan["lags"], None),
-                (by_k_refit, None, plan["k_refits"]),
-            ):
-                params = {"run_id": run["run_id"], "lags": lags, "k_refits": k_refits}
-                rows += reader.attempt(what, "benchmark/replay", **params)
-        elif run["protocol"] == "stream":
-            why = (
-                f"A report replays {_MOST_REPLAYED} runs at most. Name this one to see them."
-                if plan
-                else "They need a finished refresh run with a lag in loans and all its scores kept."
-            )
-            reader.omissions.append({"what": what, "why": why})
-    return by_lag, by_k_refit
+    plans = reader.ask("benchmark/replayable", run_ids=[run["run_id"] for run in runs])
+    plan_of = {plan.pop("run_id"): plan for plan in plans}
+    cohorts = list(grouped((run for run in runs if run["run_id"] in plan_of), "cohort").values())
+    rows = []
+    for cohort in cohorts[:_MOST_COHORTS_REPLAYED]:
+        run_ids = [run["run_id"] for run in cohort]
+        for varied, values in plan_of[run_ids[0]].items():
+            grid = {"lags": None, "k_refits": None, varied: values}
+            replayed = reader.attempt(_others(cohort), "benchmark/replay", run_ids=run_ids, **grid)
+            rows += [row | {"varied": varied} for row in replayed]
+    unfit = [run for run in runs if run["protocol"] == "stream" and run["run_id"] not in plan_of]
+    beyond = [run for cohort in cohorts[_MOST_COHORTS_REPLAYED:] for run in cohort]
+    for left_out, why in (
+        (unfit, "They need a finished refresh run with a lag in loans and all its scores kept."),
+        (beyond, f"A report replays {_MOST_COHORTS_REPLAYED} groups at most: name these runs."),
+    ):
+        if left_out:
+            reader.omissions.append({"what": _others(left_out), "why": why})
+    return rows
+
+
+def _others(runs: list[Row]) -> str:
+    return f"Other settings of {in_a_row(dict.fromkeys(run['model'] for run in runs))}"

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from pamir_sql.names import counted
 from pamir_sql.report import charts
-from pamir_sql.report.benchmark.cohorts import MOST_CHARTED, ByDataset, Cohort, charted
+from pamir_sql.report.benchmark.cohorts import ByDataset, Cohort, charted
 from pamir_sql.report.charts import Series
 from pamir_sql.report.document import Block, Chart, Column, Fold, Part, Row, Table
 from pamir_sql.report.numbers import (
@@ -44,8 +44,9 @@ def part(cohort: Cohort) -> Part:
         _dataset(cohort, name, is_open=place == 0 or len(names) <= _MOST_OPEN)
         for place, name in enumerate(names)
     ]
-    many = len(cohort.runs) > MOST_CHARTED
-    return Part("By dataset", f"The charts show the best {MOST_CHARTED} runs." * many, folds)
+    n_charted = len(charted(cohort.runs))
+    answer = f"The charts show the best {counted(n_charted, 'run')}."
+    return Part("By dataset", answer * (n_charted < len(cohort.runs)), folds)
 
 
 def _dataset(cohort: Cohort, name: str, *, is_open: bool) -> Fold:
@@ -71,8 +72,8 @@ def _dataset(cohort: Cohort, name: str, *, is_open: bool) -> Fold:
         _cumulative(series(figures.curve)),
         *_by_window(series(figures.windows)),
         charts.calibration(calibration, series(figures.calibration)),
-        _longer_delay(series(figures.by_lag)),
-        _rarer_refits(series(figures.by_k_refit)),
+        _longer_delay(series(figures.replays)),
+        _rarer_refits(series(figures.replays)),
     )
     table = Table(
         "By dataset", _COLUMNS, rows, about={"Dataset": name}, fold_after=_ROWS_BEFORE_FOLD
@@ -144,16 +145,16 @@ def _by_window(series: Series) -> list[Chart]:
 
 
 def _longer_delay(series: Series) -> Chart | None:
-    return _replayed(series, "lag_effective", "Longer label delay", "lag, in loans")
+    return _replayed(series, "lag_effective", "lags", "Longer label delay", "lag, in loans")
 
 
 def _rarer_refits(series: Series) -> Chart | None:
-    return _replayed(series, "k_refit", "Rarer refits", "defaults between refits")
+    return _replayed(series, "k_refit", "k_refits", "Rarer refits", "defaults between refits")
 
 
-def _replayed(series: Series, setting: str, title: str, unit: str) -> Chart | None:
+def _replayed(series: Series, setting: str, varied: str, title: str, unit: str) -> Chart | None:
     """On the loans that every setting judges: a longer lag judges fewer."""
-    series = [(m, [row for row in rows if row["auc_common"] is not None]) for m, rows in series]
+    series = [(m, [row for row in rows if row["varied"] == varied]) for m, rows in series]
     model, rows = next((each for each in series if each[1]), series[0])
     values = sorted({row[setting] for row in rows})
     if len(values) < 2:

@@ -7,8 +7,6 @@ from pamir_sql.report.lender.contest import Contest
 from pamir_sql.report.lender.periods import in_words
 from pamir_sql.report.numbers import COUNT, DAY, TEXT, day
 
-STEP = "what it rests on"
-
 
 def scope(contest: Contest) -> str:
     book = contest.book

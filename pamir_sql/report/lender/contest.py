@@ -25,6 +25,13 @@ class Contest:
         self._contenders = [run for run in runs if run["run_id"] not in self.set_aside]
         self._incumbent = self._find_incumbent(champion_id)
 
+    def prepare(self) -> None:
+        """Read what all parts need, before they are written side by side."""
+        # Without a champion, the scores must first show which run stands in for one.
+        if not self.has_champion:
+            self.reader.together(lambda: self.scores, lambda: self.book)
+        self.reader.together(lambda: self.models, lambda: self.scores, lambda: self.book)
+
     @property
     def has_champion(self) -> bool:
         return self._incumbent is not None

@@ -35,8 +35,6 @@ from pamir_sql.report.numbers import (
     percent,
 )
 
-STEP = "the evidence"
-
 _GRADE_NAME = re.compile("grade|rating", re.IGNORECASE)
 _MOST_GRADES = 30
 _MOST_SEGMENTS = 12

@@ -22,8 +22,6 @@ from pamir_sql.report.numbers import COUNT, FIGURE, P_VALUE, RATE, RATIO, fixed,
 from pamir_sql.report.reader import grouped
 from pamir_sql.report.runs import colour_of
 
-STEP = "the champion's health"
-
 _AGES = [3, 6, 9, 12, 18, 24]
 _MOST_VINTAGES = 8
 _SMALLEST_VINTAGE = 20

@@ -18,8 +18,6 @@ from pamir_sql.report.lender.periods import in_words
 from pamir_sql.report.numbers import COUNT, FIGURE, LEAD, MONTH, gap
 from pamir_sql.report.reader import grouped
 
-STEP = "how often to refit"
-
 _TITLE = "How often to refit"
 _MOST_WINDOWS = 7
 

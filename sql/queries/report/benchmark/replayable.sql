@@ -10,6 +10,7 @@ with runs_with_limits as (
         list_contains($run_ids, r.run_id) and r.status = 'finished' and r.mode = 'refresh'
         and r.keep = 'all' and r.lag is not null
     group by r.run_id, r.lag, r.k_refit
+    having bool_and(x.row_independent is not false and x.n_calls = x.n_refits)
 )
 
 select

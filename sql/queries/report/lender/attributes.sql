@@ -1,9 +1,12 @@
 -- About how many values each attribute of a book has.
-select
-    b.attributes[a.attribute].name as name,
-    approx_count_distinct(a.number) + approx_count_distinct(a.text) as n_values
-from _attributes as a
-inner join _books as b on a.book = b.book
-where a.book = $book
-group by a.attribute, b.attributes
-order by a.attribute;
+with counted as (
+    select attribute, approx_count_distinct(number) + approx_count_distinct(text) as n_values
+    from _attributes
+    where book = $book
+    group by attribute
+)
+
+select b.attributes[c.attribute].name as name, c.n_values
+from counted as c
+inner join _books as b on b.book = $book
+order by c.attribute;

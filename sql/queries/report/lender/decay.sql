@@ -13,33 +13,36 @@ refitted as materialized (
     where run_id = $run_id
 ),
 
-first_refits as materialized (
-    select min(refit) as refit, min(refit_date) as refit_date, first_date
-    from _dated_refits('refitted')
-    group by first_date, (fitted - _month_and_day(first_date)) // (32 * $months)
+opening as materialized (
+    select min(refit_date) as first_date, min(fitted) as first_fitted from _dated_refits('refitted')
 ),
 
-opening as materialized (select min(first_date) as first_date from first_refits),
+first_refits as materialized (
+    select f.evaluation, min(f.refit) as refit, min(f.refit_date) as refit_date
+    from _dated_refits('refitted') as f
+    cross join opening as o
+    group by f.evaluation, (f.fitted - o.first_fitted) // (32 * $months)
+),
 
 arrivals as materialized (
     select
-        r.run_id = $run_id as is_refitted, r.evaluation, r.known_on, r.run_known_from, r.pos, r.y,
-        r.score,
-        _month_and_day(r.time) as made,
-        (made - _month_and_day(o.first_date)) // (32 * $months) as place
+        r.run_id, r.pos, r.time, r.y, r.score,
+        (_month_and_day(r.time) - o.first_fitted) // (32 * $months) + 1 as place
     from _judged_rows('sets', null) as r
     inner join opening as o on r.time >= o.first_date
     where r.is_judged
 ),
 
--- A cell's key is its refit, counted from 1, and then its window, counted from 1.
+-- A cell's key is its refit and then its window, both counted from 1.
 scores as materialized (
-    select (refit + 1 << 12) + place + 1 as key, y, score, 1 as weight
-    from _aged_scores('refitted', 'arrivals')
-    where refit in (select f.refit from first_refits as f)
+    select (c.refit + 1 << 12) + a.place as key, a.y, c.score, 1 as weight
+    from _stored_scores as c
+    inner join first_refits as f on c.evaluation = f.evaluation and c.refit = f.refit
+    inner join arrivals as a on c.pos = a.pos and f.refit_date <= a.time
+    where a.run_id = $run_id
     union all
-    select unnest([place + 1, 0]) as key, y, score, 1 as weight from arrivals
-    where not is_refitted
+    select unnest([place, 0]) as key, y, score, 1 as weight from arrivals
+    where run_id != $run_id
 )
 
 select
