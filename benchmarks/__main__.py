@@ -12,10 +12,9 @@ from pathlib import Path
 from benchmarks.harness import PEERS, ROOT, Row, newer_polars_online
 
 SUITES = (
-    *("protocols", "protocols_oracle", "frames", "frames_oracle", "history", "loading"),
-    *("validation", "reporting", "scaling", "crashes", "cadence", "replaying"),
-    "living",
-    *("watching", "lights"),
+    *("protocols", "protocols_oracle", "frames", "frames_oracle", "history", "replaying"),
+    *("loading", "checks", "validation", "cadence", "living", "watching", "lights"),
+    *("reporting", "scaling", "crashes", "soak"),
 )
 PEER_PACKAGES = ("pamir==0.4.0", "polars-online==0.5.1")
 PYTHON = PEERS / "bin" / "python"

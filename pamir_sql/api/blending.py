@@ -15,7 +15,8 @@ from pamir_sql.catalog import list_datasets
 from pamir_sql.names import as_names
 from pamir_sql.spelling import option
 from pamir_sql.storage import records
-from pamir_sql.storage.batches import Batch, Record
+from pamir_sql.storage.batches import Batch
+from pamir_sql.storage.record import Record
 
 Row = dict[str, Any]
 

@@ -14,9 +14,9 @@ from pamir_sql.protocols.splits import Splits
 from pamir_sql.protocols.stream import Stream
 from pamir_sql.spelling import option
 from pamir_sql.storage import records
-from pamir_sql.storage.batches import Record
 from pamir_sql.storage.call_records import Loans
 from pamir_sql.storage.membership import membership
+from pamir_sql.storage.record import Record
 from pamir_sql.storage.store import Store
 
 BENCHMARK_MAX_N = 20_000

@@ -20,7 +20,7 @@ from pamir_sql.runner.progress import Progress
 from pamir_sql.runner.resuming import repeat_a_refit
 from pamir_sql.spelling import option
 from pamir_sql.storage import records, resume
-from pamir_sql.storage.batches import Record
+from pamir_sql.storage.record import Record
 from pamir_sql.storage.recorder import Recorder
 from pamir_sql.storage.store import Store
 

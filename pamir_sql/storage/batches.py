@@ -19,7 +19,8 @@ import polars as pl
 
 from pamir_sql import engine
 from pamir_sql.errors import WarehouseError
-from pamir_sql.storage import schema
+from pamir_sql.storage import old_batches, schema
+from pamir_sql.storage.record import Record
 
 DRAFT, REJECTED = ".draft", ".rejected"
 
@@ -36,18 +37,6 @@ class StrayBatchError(WarehouseError):
 # What no later try would mend, unlike a full disk. A zip file checks each part's checksum.
 _DAMAGE = (zipfile.BadZipFile, EOFError, KeyError, RuntimeError, ValueError, zlib.error)
 _MISFITS = (StrayBatchError, duckdb.DataError, duckdb.IntegrityError, duckdb.ProgrammingError)
-
-
-@dataclass(frozen=True)
-class Record:
-    """One run of `sql/queries/append/<kind>.sql`, which sees `rows` as `incoming`.
-
-    Besides `params`, it may name `$run_id`, and `$evaluation` for that of the run's `dataset`.
-    """
-
-    kind: str
-    params: dict[str, Any]
-    rows: pl.DataFrame | None = None
 
 
 @dataclass(frozen=True)
@@ -145,8 +134,6 @@ def _waiting(folder: Path) -> list[Path]:
 
 def _read(path: Path, batch_id: str) -> Batch | None:
     """The batch in today's format, or None if it has a newer one."""
-    from pamir_sql.storage import old_batches  # which builds on `Record`
-
     with zipfile.ZipFile(io.BytesIO(path.read_bytes())) as archive:
         manifest = json.loads(archive.read("manifest.json"))
         version = manifest.get("format", 1)

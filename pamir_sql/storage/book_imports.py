@@ -13,7 +13,8 @@ from pamir_sql.datasets.score_form import ScoreForm
 from pamir_sql.names import listing
 from pamir_sql.spelling import option
 from pamir_sql.storage import records
-from pamir_sql.storage.batches import Batch, Record
+from pamir_sql.storage.batches import Batch
+from pamir_sql.storage.record import Record
 from pamir_sql.storage.stored_books import StoredBook
 
 

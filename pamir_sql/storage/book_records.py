@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from pamir_sql.datasets import Dataset
-from pamir_sql.storage.batches import Record
+from pamir_sql.storage.record import Record
 
 
 def book(dataset: Dataset) -> list[Record]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pamir_sql.datasets import Dataset
 from pamir_sql.protocols.refits import Call, Labels, Positions
-from pamir_sql.storage.batches import Record
+from pamir_sql.storage.record import Record
 
 _REFIT_COLUMNS = {
     "refit": pl.Int32,

@@ -14,7 +14,8 @@ from pamir_sql.protocols.extension import StoredRefit
 from pamir_sql.protocols.refits import Call
 from pamir_sql.spelling import option
 from pamir_sql.storage import call_records, records, resume, stored_books
-from pamir_sql.storage.batches import Batch, Record
+from pamir_sql.storage.batches import Batch
+from pamir_sql.storage.record import Record
 from pamir_sql.storage.store import Store
 
 _log = logging.getLogger("pamir_sql")

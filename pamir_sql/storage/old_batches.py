@@ -5,8 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from pamir_sql.storage.batches import Record
-from pamir_sql.storage.records import one_row
+from pamir_sql.storage.record import Record, one_row
 
 # Format 1 kept these with the run.
 _SETTINGS = (

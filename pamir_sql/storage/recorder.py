@@ -14,8 +14,9 @@ from pamir_sql import engine
 from pamir_sql.errors import WarehouseBusyError, WarehouseError
 from pamir_sql.protocols.refits import Call
 from pamir_sql.storage import batches, call_records, records, store
-from pamir_sql.storage.batches import Batch, Record, StrayBatchError
+from pamir_sql.storage.batches import Batch, StrayBatchError
 from pamir_sql.storage.connections import HeldHereError
+from pamir_sql.storage.record import Record
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock

@@ -16,7 +16,7 @@ from pamir_sql.datasets import Dataset
 from pamir_sql.protocols import extension
 from pamir_sql.protocols.refits import Plan
 from pamir_sql.storage import book_records, schema
-from pamir_sql.storage.batches import Record
+from pamir_sql.storage.record import Record, one_row
 
 _LIBRARIES = ("pamir-sql", "duckdb", "numpy", "pandas", "polars", "scikit-learn", "scipy")
 
@@ -101,10 +101,6 @@ def imported(dataset: str, scores: pl.Series) -> Record:
     return Record(
         "committed", {"dataset": dataset}, rows.with_columns(counts=True, on_arrival=True)
     )
-
-
-def one_row(facts: Mapping[str, Any]) -> pl.DataFrame:
-    return pl.DataFrame({name: [value] for name, value in facts.items()})
 
 
 @cache
