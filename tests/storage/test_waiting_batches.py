@@ -16,6 +16,7 @@ from support import predict
 
 from pamir_sql import PamirError, Warehouse
 from pamir_sql.storage import batches, recorder, schema, store
+from pamir_sql.storage.record import Record
 
 
 def waiting(warehouse):
@@ -114,7 +115,7 @@ def test_batches_of_a_deleted_file_are_set_aside_and_named(stored, left_waiting,
 
 def test_a_batch_with_a_bit_flipped_is_refused_or_reads_the_same(tmp_path):
     rows = pl.DataFrame({"score": [0.25, 0.5]})
-    records = [batches.Record("a", {"n": 1}, rows), batches.Record("b", {}, rows * 2)]
+    records = [Record("a", {"n": 1}, rows), Record("b", {}, rows * 2)]
     batches.Batch("run", records).set_aside(tmp_path)
     [path] = tmp_path.iterdir()
     whole, chance = path.read_bytes(), random.Random(0)
