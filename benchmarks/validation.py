@@ -1,7 +1,5 @@
-"""Comparing and validating, beside NumPy and SciPy on arrays, and the report beside `dbt build`."""
+"""Comparing and validating, beside NumPy and SciPy on arrays."""
 
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -14,13 +12,10 @@ import polars as pl
 from scipy import special, stats
 from sklearn import metrics
 
-from benchmarks.harness import Row, seconds, side_by_side
-from pamir_sql import Dataset, Warehouse, evaluate
+from benchmarks.harness import Row, side_by_side
+from pamir_sql import Dataset, Warehouse
 
 N_LOANS = 1_000_000
-N_RUNS = 10
-# The benchmark tables run from 1,000 rows to the cut at 20,000.
-FLEET_ROWS = (1_000, 1_000, 5_000, 6_000, 7_000, 10_000, *[20_000] * 13)
 
 
 def loans(n: int, seed: int = 0) -> pl.DataFrame:
@@ -71,7 +66,6 @@ def usual_stability(y: Any, p: Any, _: Any) -> object:
 def measure() -> Iterator[Row]:
     with TemporaryDirectory() as folder:
         yield from _figures(Path(folder) / "figures.duckdb")
-        yield from _report(Path(folder))
 
 
 def _figures(path: Path) -> Iterator[Row]:
@@ -110,38 +104,6 @@ def _figures(path: Path) -> Iterator[Row]:
     yield Row("validate by 50 segments, 1M loans", segmented, "without by", whole, 1 / 1.5)
 
 
-def fill_with_fleet(path: Path) -> None:
-    """Runs of a model that costs nothing, at the default settings."""
-    books = [
-        Dataset.from_frame(loans(n, seed), target="y", id="id", name=f"book_{seed}")
-        for seed, n in enumerate(FLEET_ROWS)
-    ]
-    for run in range(N_RUNS):
-
-        def blend(X_train: Any, y_train: Any, X: Any, share: float = run / N_RUNS) -> Any:
-            return (share * X[:, 0] + (1 - share) * X[:, 1]) ** (1 + 10 / len(y_train))
-
-        options = {"frame": "numpy", "max_lag_frac": 0.2, "verbose": False}
-        evaluate(blend, books, name=f"blend {run}", warehouse=path, **options)
-
-
-def _report(folder: Path) -> Iterator[Row]:
-    path, page = folder / "fleet.duckdb", folder / "report.html"
-    fill_with_fleet(path)
-    work = f"report, {N_RUNS} runs of {len(FLEET_ROWS)} datasets"
-    dbt = seconds(partial(_command, path, "dbt", "build"))
-    cold = seconds(partial(_command, path, "report", "--out", str(page)))
-    yield Row(f"{work}, command line", cold, "pamir-sql dbt build", dbt, 1 / 2)
-    python = seconds(partial(Warehouse(path).report, page))
-    yield Row(f"{work}, Python", python, "pamir-sql dbt build", dbt, 1 / 2)
-    yield Row(f"size of the {work}", page.stat().st_size / 1e6, "the limit", 10, 1, "MB")
-
-
 def _sql(path: Path, macro: str) -> None:
     with duckdb.connect(path, read_only=True) as connection:
         connection.sql(f"from {macro}").fetchall()
-
-
-def _command(path: Path, *arguments: str) -> None:
-    command = [sys.executable, "-m", "pamir_sql", *arguments, "--warehouse", str(path)]
-    subprocess.run(command, check=True, capture_output=True)

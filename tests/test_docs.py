@@ -1,6 +1,5 @@
 """Every example in the docs runs, on a warehouse that holds the demo's two runs."""
 
-import json
 import os
 import re
 import shutil
@@ -11,6 +10,7 @@ from pathlib import Path
 import duckdb
 import pytest
 import schema_reference
+from oldest_duckdb import assert_same_in_duckdb_1_4
 
 from pamir_sql import evaluate
 from pamir_sql.catalog import list_demo_books
@@ -48,32 +48,14 @@ def test_the_examples_run(page, demo_file, tmp_path, monkeypatch):
         else:
             with duckdb.connect(path, read_only=True) as connection:
                 assert connection.sql(code).pl().height, code
+    if queries := [code for language, code in blocks(page) if language == "sql"]:
+        assert_same_in_duckdb_1_4(path, queries)
 
 
-IN_DUCKDB_1_4 = """
-import duckdb, json, sys
-assert duckdb.__version__.startswith("1.4."), duckdb.__version__
-connection = duckdb.connect(sys.argv[1], read_only=True)
-print(json.dumps([len(connection.sql(query).fetchall()) for query in json.load(sys.stdin)]))
-"""
-
-
-def test_duckdb_1_4_reads_every_view_and_runs_every_query(demo_file):
-    old = Path(sys.prefix) / "duckdb-1.4"
-    if not old.exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("`make test` installs DuckDB 1.4")
-    queries = [code for page in PAGES for language, code in blocks(page) if language == "sql"]
+def test_duckdb_1_4_reads_every_view(demo_file):
     with duckdb.connect(demo_file, read_only=True) as connection:
-        views = connection.sql("select view_name from duckdb_views() where not internal")
-        queries += [f"from {view}" for (view,) in views.fetchall()]
-        expected = [connection.sql(query).pl().height for query in queries]
-    printed = subprocess.check_output(
-        [sys.executable, "-c", IN_DUCKDB_1_4, demo_file],
-        input=json.dumps(queries),
-        env={**os.environ, "PYTHONPATH": str(old)},
-        text=True,
-    )
-    assert json.loads(printed) == expected
+        views = connection.sql("select view_name from duckdb_views() where not internal").fetchall()
+    assert_same_in_duckdb_1_4(demo_file, [f"from {view}" for (view,) in views])
 
 
 def test_the_schema_reference_is_current():

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from analyses import by_hand, lender
 from analyses.by_hand import close, subset
+from oldest_duckdb import assert_same_in_duckdb_1_4
 from scipy import stats
 from sklearn import metrics
 
@@ -193,3 +194,20 @@ def test_the_command_line_gives_the_same(wh, capsys, command, call):
     assert json.loads(capsys.readouterr().out) == list(map(pytest.approx, call(wh).to_dicts()))
     assert cli.run(arguments) == 0
     assert max(map(len, capsys.readouterr().out.splitlines())) <= 100
+
+
+def test_duckdb_1_4_gives_the_same_under_a_selection(wh):
+    selection = """by := ['region', 'rating'], period := ['2020-02-01', '2021-08-31'],
+        as_of := '2021-10-31', horizon := '3mo', weighted := true"""
+    calls = (
+        *("judged('a'", "validate('a', initial_auc := 0.7", "compare('a', 'points'"),
+        *("cutoffs('a', 'letters'", "gains('points'", "concentration('letters'"),
+    )
+    queries = [f"from {call}, {selection})" for call in calls]
+    queries += [
+        "from calibration('a', grades := 'grade', correlation := 0.04, by := 'region')",
+        "from calibration('letters')",
+        "from cutoffs('points')",
+        "from loans",
+    ]
+    assert_same_in_duckdb_1_4(wh.path, queries)

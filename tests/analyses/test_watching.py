@@ -392,7 +392,7 @@ def test_the_exit_status_follows_the_latest_lights(wh, options, status):
 def test_a_terminal_shows_the_latest_lights_with_the_worst_first(wh, capsys):
     cli.run(["monitor", "prod", "--warehouse", str(wh.path)])
     printed = capsys.readouterr()
-    lights = [line.split()[-1] for line in printed.out.splitlines()[2:]]
+    lights = [line.split()[-1] for line in printed.out.splitlines()[3:]]
     assert len(lights) == len(SUBJECTS) + 5
     assert lights == sorted(lights, key=["red", "amber", "green"].index)
     assert f"{lights.count('red')} red" in printed.err

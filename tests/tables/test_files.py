@@ -292,7 +292,8 @@ def test_columns_and_rows_that_are_left_out_are_not_judged(save):
 def test_reading_some_columns_still_checks_every_row(save):
     path = save("Loan ID,other,Score\n007,x,0.5\n8,1,\n")
     assert read_table(path, select="score").to_dict(as_series=False) == {"score": [0.5]}
-    assert scores_by_id(path, score="score", id="loan_id").rows() == [("007", 0.5), ("8", None)]
+    ids, scores = scores_by_id(path, {"id": "loan_id"}, score="score")
+    assert (ids.to_list(), scores.values.to_list()) == (["007", "8"], [0.5, None])
     with pytest.raises(ValueError, match="line 3: 4 cells"):
         read_table(save("a,b,c\n1,2,3\n1,2,3,4\n"), select="a")
 
