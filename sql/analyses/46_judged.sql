@@ -16,7 +16,7 @@ create or replace macro _selected(subjects, "by", period, as_of, horizon, weight
             list_transform(_as_names("by"), lambda _name: _attribute_place(attributes, _name))
                 as by_places,
             -- As text, since DuckDB takes 12 months and 360 days for equal.
-            label_window::varchar is not distinct from _as_interval(own_horizon)::varchar
+            coalesce(label_window::varchar, '') = coalesce(_as_interval(own_horizon)::varchar, '')
                 as has_own_horizon,
             coalesce("by"::varchar, period::varchar, as_of::varchar, horizon::varchar) is null
             and not is_weighted as is_unselected
@@ -234,7 +234,7 @@ create or replace macro _headed(sets, figures, "by") as table
         select
             h.key, h.run_id, h.model, h.dataset, h.split, h.mode,
             f.* exclude (key),
-            h.coverage, h.backtest, unnest(h.segment)
+            h.coverage, h.backtest, unnest(h.segment) -- noqa: AL03
         from query_table(figures) as f
         inner join headings as h on f.key = h.key
     )

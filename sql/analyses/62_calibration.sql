@@ -16,7 +16,7 @@ create or replace macro calibration_runs(
         select
             key, y, weight,
             _own_units(score, score_kind) as score,
-            score_kind is not distinct from 'grade' and edges is null as is_letter
+            coalesce(score_kind = 'grade', false) and edges is null as is_letter
         from calibrated_scores
     ),
 
@@ -75,9 +75,12 @@ create or replace macro calibration_runs(
             c.default_rate,
             case when s.may_be_pd then c.p_value end as p_value,
             case when s.may_be_pd then c.p_correlated end as p_correlated
-        from query_table(
-            case when grades is null then 'calibrated_by_score' else 'calibrated_by_attribute' end
-        ) as c
+        from
+            query_table(
+                case
+                    when grades is null then 'calibrated_by_score' else 'calibrated_by_attribute'
+                end
+            ) as c
         inner join calibrated_sets as s on c.key = s.key
     ),
 

@@ -15,7 +15,7 @@ select
     b.book as book_id, b.name as book, c.is_stored, b.horizon, c.book_as_of as as_of,
     c.clock::date as outcomes_until,
     t.* exclude (book),
-    list_transform(b.attributes, lambda attribute: attribute.name) as attributes,
+    list_transform(b.attributes, lambda attribute: attribute['name']) as attributes,
     b.has_default_times, b.has_exposure, b.has_loss
 from _books as b
 inner join _books_on(null::date) as c on b.book = c.book

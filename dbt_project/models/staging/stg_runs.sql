@@ -25,7 +25,7 @@ growth as (
         x.run_id,
         bool_and(b.as_of is not null) as is_dated,
         string_agg(concat_ws('/', b.n_loads, x.n_scored, x.n_calls) order by x.dataset)
-            filter (where b.is_stored) as state
+        filter (where b.is_stored) as state
     from {{ source('history', 'run_results') }} as x
     inner join {{ source('history', 'books') }} as b on x.book_id = b.book_id
     group by x.run_id

@@ -8,9 +8,11 @@ from _books
 having count(*) filter (where _books.loans_key = $loans_key) = 0;
 
 insert into _loans by name
-select b.book, i.*
-from incoming as i
-cross join (
+with new_book as (
     select n.book from _books as n
     where n.loans_key = $loans_key and n.book not in (select l.book from _loads as l)
-) as b;
+)
+
+select b.book, i.*
+from incoming as i
+cross join new_book as b;
