@@ -39,7 +39,7 @@ def settings(runs: list[Row], title: str = "") -> Table:
 
 
 def features(runs: list[Row]) -> list[Block]:
-    """Runs that had the same columns share a row."""
+    """Of own books only. Runs that had the same columns share a row."""
     used = [
         {
             "name": run["shown_as"].label,
@@ -50,7 +50,7 @@ def features(runs: list[Row]) -> list[Block]:
         }
         for run in runs
         for entry in run["entries"]
-        if entry["features"] and run["protocol"] != "import"
+        if entry["kind"] == "own" and entry["features"] and run["protocol"] != "import"
     ]
     rows = _merged(used, "dataset", "features", "trusted")
     columns = [

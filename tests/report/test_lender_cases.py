@@ -131,7 +131,7 @@ def test_a_fleet_of_own_tables_is_a_benchmark(warehouse, tmp_path):
     books = [replace(stored.loans(f"own_{seed}", seed), kind="own") for seed in range(4)]
     stored.run(warehouse, stored.sharp, books, k_refit=100)
     page = warehouse.report(tmp_path / "a.html").read_text("utf-8")
-    assert_says(page, "sharp is the only run at these settings", "arrival scores")
+    assert_says(page, "sharp is the only run at these settings", "arrival scores", "truth, noisy")
     assert "Gini of" not in page
     assert warehouse.verdict(champion="sharp").startswith("sharp has a Gini of")
 

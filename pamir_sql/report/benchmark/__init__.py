@@ -26,5 +26,5 @@ def chapters(reader: Reader, palette: Palette, runs: list[Row]) -> tuple[list[Ch
         for cohort in cohorts
     ]
     shown = [run | {"shown_as": cohort.model(run)} for cohort in cohorts for run in cohort.runs]
-    blocks = [provenance.settings(shown), *provenance.versions(shown)]
+    blocks = [provenance.settings(shown), *provenance.features(shown), *provenance.versions(shown)]
     return written, Part("Settings and versions", blocks=blocks)

@@ -7,7 +7,7 @@ with first_errors as (
 )
 
 select
-    e.run_id, e.dataset, e.book, e.lag_effective, e.features, e.trusted,
+    e.run_id, e.dataset, e.kind, e.book, e.lag_effective, e.features, e.trusted,
     x.status, x.n_scored, x.row_independent, f.first_error,
     _data_key(b.is_stored, e.book, e.fingerprint) as data_key,
     e.kind = 'own' and e.book is not null and r.protocol != 'iid' and bool_or(
