@@ -1,5 +1,6 @@
 """The command that shows the product with no data and no network."""
 
+import textwrap
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -65,7 +66,8 @@ def demo(
     latest = history.monitor(lender[0]).filter("is_latest")
     for light in ("red", "amber", "green"):
         if checks := latest.filter(light=light).select("check", "subject").rows():
-            say(f"  {light:6} {', '.join(_in_words(*check) for check in checks)}")
+            words = ", ".join(_in_words(*check) for check in checks)
+            say(textwrap.fill(words, 90, initial_indent=f"  {light:7}", subsequent_indent=" " * 9))
     say(f"\nThe report is {page}")
     say(_NEXT_STEPS)
 
