@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 # uv installs in a tenth of pip's time. It does not read pip's settings, such as a company's own
 # index, so pip takes over where uv fails.
-install = $(BIN)/uv pip install --quiet --native-tls --python $(1)/bin/python $(2) \
+install = UV_SYSTEM_CERTS=1 $(BIN)/uv pip install --quiet --python $(1)/bin/python $(2) \
 	|| $(BIN)/python -m pip --python $(1)/bin/python install --quiet $(2)
 
 .PHONY: demo test test-models lint docs bench
