@@ -43,12 +43,13 @@ $(BIN)/uv:
 	@$(call install,.venv,--editable .)
 	@touch $@
 
+# The tests start hundreds of processes, each of which might otherwise compile its imports.
 .venv/.installed: pyproject.toml | $(BIN)/uv
-	$(call install,.venv,--editable ".[dev]")
+	$(call install,.venv,--compile --editable ".[dev]")
 	$(call install,.venv,--upgrade --target .venv/duckdb-1.4 "duckdb==1.4.*" pytz)
 	touch $@ .venv/.runs
 
 .venv-models/.installed: pyproject.toml | $(BIN)/uv
 	$(PYTHON) -m venv --without-pip .venv-models
-	$(call install,.venv-models,--editable ".[test-models]")
+	$(call install,.venv-models,--compile --editable ".[test-models]")
 	touch $@

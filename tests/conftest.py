@@ -23,6 +23,7 @@ def isolated(tmp_path_factory):
         patch.setenv("PAMIR_SQL_OFFLINE", "1")
         patch.setenv("PAMIR_SQL_CACHE", str(folder / "cache"))
         patch.setenv("PAMIR_SQL_WAREHOUSE", str(folder / "default.duckdb"))
+        patch.setenv("COLUMNS", "100")
         patch.delenv("PAMIR_SQL_RAW", raising=False)
         yield
 

@@ -32,7 +32,8 @@ def test_it_opens_whole_and_takes_new_runs(warehouse, version):
         ranks = connection.sql(
             "select run_id, rank, cohort, auc from leaderboard order by all"
         ).pl()
-        figures = connection.sql("from validate('calendar')").pl().drop("split")
+        figures = connection.sql("from validate('calendar')").pl()
+        figures = figures.select(column for column in figures if column.count())
         corrected = {
             relation: connection.sql(f"""
                 select {", ".join(expected["columns"].pop(relation))} from (
