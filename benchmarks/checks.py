@@ -1,5 +1,6 @@
 """The checks before a fit: how often they are wrong, and what they cost."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -28,7 +29,7 @@ def false_refusals() -> Row:
     return Row(f"Refused, of {HONEST_BOOKS} honest books", refused, "limit", 0, 1, unit="books")
 
 
-def mistakes_in_leaky_books() -> Iterator[Row]:
+def mistakes_in_leaky_books() -> str:
     missed = accused = n_later = n_honest = 0
     for seed in range(LEAKY_BOOKS):
         lender = Lender(seed, n=5000, form="closed", timing="early")
@@ -36,12 +37,13 @@ def mistakes_in_leaky_books() -> Iterator[Row]:
         suspects = find_suspects(lender.book(honest | later)).keys()
         missed, n_later = missed + len(later.keys() - suspects), n_later + len(later)
         accused, n_honest = accused + len(honest.keys() & suspects), n_honest + len(honest)
-    work = f"In {LEAKY_BOOKS} leaky books"
-    yield Row(f"{work}, later columns not listed", missed, "all", n_later, unit="columns")
-    yield Row(f"{work}, honest columns listed", accused, "all", n_honest, unit="columns")
+    return (
+        f"In {LEAKY_BOOKS} leaky books, {missed} of {n_later} later columns were not listed, "
+        f"and {accused} of {n_honest} honest ones were."
+    )
 
 
-def cost() -> Row:
+def cost(refits: str, **cadence: int) -> Row:
     lender = Lender(0, n=200_000, years=8, form="closed", timing="early", terms=[12, 36, 60])
     columns = lender.honest()
     del columns["reference"], columns["region"]
@@ -52,15 +54,16 @@ def cost() -> Row:
 
     def unchecked_run() -> None:
         unchecked, warehouse = replace(book, kind="demo"), Warehouse(":memory:")
-        evaluate("logistic", unchecked, lag="12mo", k_refit=1000, warehouse=warehouse)
+        evaluate("logistic", unchecked, warehouse=warehouse, verbose=False, **cadence)
 
     # A copy, since a book that has passed is not checked again.
     checks, run = side_by_side(lambda: check_fit(replace(book), as_stream=True), unchecked_run)
     work = "The checks on 200,000 loans with 50 columns"
-    return Row(work, checks, "a logistic run, refitted every 1,000 defaults", run, target=5)
+    return Row(work, checks, f"a logistic run, refitted {refits}", run, target=5)
 
 
 def measure() -> Iterator[Row]:
     yield false_refusals()
-    yield from mistakes_in_leaky_books()
-    yield cost()
+    print(mistakes_in_leaky_books(), file=sys.stderr)
+    yield cost("monthly")
+    yield cost("every 1,000 defaults", k_refit=1000)

@@ -3,6 +3,7 @@
 Each lender is a segment, which `by` watches as a book of its own.
 """
 
+import sys
 from collections.abc import Iterator
 from datetime import date, datetime
 
@@ -57,7 +58,10 @@ def measure() -> Iterator[Row]:
         for check, share in false_alarms(n_lenders, a_window).items():
             work = f"red lights on steady books of {a_window:,} loans a window: {check}"
             # One check alone may be at its test's level of 1%, and so above it by chance.
-            yield Row(work, 100 * share, "limit", 1, 1 if check == "all" else None, "%")
+            if check == "all":
+                yield Row(work, 100 * share, "limit", 1, 1, "%")
+            else:
+                print(f"{work}: {share:.2%}", file=sys.stderr)
     for kind, share in missed_shifts(300).items():
         yield Row(
             f"shifts in a {kind} not red in their first window", 100 * share, "limit", 1, 1, "%"
