@@ -5,6 +5,8 @@ import os
 import re
 import subprocess
 import sys
+import threading
+from contextlib import ExitStack
 from importlib import metadata
 from pathlib import Path
 
@@ -297,6 +299,20 @@ def test_waiting_batches_land_before_dbt_starts(warehouse, monkeypatch):
     with duckdb.connect(warehouse.path, read_only=True) as connection:
         statuses = connection.sql("select status from runs order by run_id").fetchall()
     assert statuses == [("finished",), ("interrupted",)]
+
+
+def test_dbt_waits_for_a_file_that_is_taken_once_it_is_settled(warehouse):
+    from dbt.adapters.duckdb.credentials import Attachment
+    from pamir_sql.dbt_project.plugin import attach_when_free
+
+    stream(warehouse, chances, "earlier", [book()])
+    with ExitStack() as holder, duckdb.connect() as connection:
+        holder.enter_context(holding(warehouse.path, read_only=True))
+        release = threading.Timer(0.5, holder.close)
+        release.start()
+        attach_when_free(connection, Attachment(path=str(warehouse.path), alias="warehouse"))
+        release.join()
+        assert connection.sql("select model from warehouse.main.runs").fetchall() == [("earlier",)]
 
 
 def test_what_is_no_warehouse_is_refused(tmp_path, capsys):
