@@ -120,7 +120,10 @@ def short_frame(connection: Connection, sql: str, params: Params | None = None) 
 
 def configure(connection: Connection) -> None:
     """Make windows and timestamps the same on every machine, and keep DuckDB's bar off stdout."""
-    execute(connection, "set timezone = 'UTC'; set enable_progress_bar = false")
+    execute(connection, "set timezone = 'UTC'")
+    # In a notebook without ipywidgets the bar is off, and DuckDB refuses even to set it so.
+    with suppress(duckdb.InvalidInputException):
+        execute(connection, "set enable_progress_bar = false")
 
 
 def install(connection: Connection, files: list[Path]) -> None:
