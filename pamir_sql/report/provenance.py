@@ -9,22 +9,19 @@ from pamir_sql.names import counted
 from pamir_sql.report.document import Block, Column, Fold, Part, Row, Table, in_a_row
 from pamir_sql.report.numbers import COUNT, day
 from pamir_sql.report.reader import Reader, grouped
-from pamir_sql.report.runs import as_pairs, differences
 
 _ROWS_BEFORE_FOLD = 12
 _LONGEST_ERROR = 500
 
 
 def settings(runs: list[Row], title: str = "") -> Table:
-    params = differences(runs)
     rows = [
         run
         | {
             "settings": _setting(run),
             "where": ", ".join(run["datasets"]) if len(run["datasets"]) > 1 else None,
             "started": f"{run['status']}, started {run['started_at']:%Y-%m-%d %H:%M} UTC",
-            "differences": params[run["run_id"]] or None,
-            "notes": as_pairs(json.loads(run["tags"] or "{}")) or None,
+            "notes": _as_pairs(run["tags"]),
         }
         for run in runs
     ]
@@ -32,7 +29,7 @@ def settings(runs: list[Row], title: str = "") -> Table:
         Column("Model", "shown_as", remark="role"),
         Column("Run", "run_id", remark="started"),
         Column("Settings", "settings", remark="where"),
-        Column("Parameters that differ", "differences"),
+        Column("Parameters that differ", "differing_params"),
         Column("Tags", "notes"),
     ]
     return Table("Runs", columns, rows, title=title, fold_after=_ROWS_BEFORE_FOLD)
@@ -75,7 +72,7 @@ def versions(runs: list[Row]) -> list[Block]:
     ]
     libraries = [Column("Models", "names"), Column("Versions", "versions")]
     every = [
-        run | {"all": as_pairs(json.loads(run["params"] or "{}")) or None}
+        run | {"all": _as_pairs(run["params"])}
         for run in runs
         if run["params"] or run["model_fingerprint"]
     ]
@@ -126,3 +123,8 @@ def _merged(rows: list[Row], *alike: str) -> list[Row]:
         group[0] | {"names": in_a_row(dict.fromkeys(row["name"] for row in group), limit=12)}
         for group in grouped(rows, *alike).values()
     ]
+
+
+def _as_pairs(stored: str | None) -> str | None:
+    pairs = [f"{name}={value}" for name, value in json.loads(stored or "{}").items()]
+    return ", ".join(pairs) or None

@@ -1,11 +1,9 @@
 """Which runs a report covers, and the name and colour by which it knows each."""
 
 import colorsys
-import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from itertools import chain, count
-from typing import Any
 
 from pamir_sql.report.document import Model, Row
 from pamir_sql.report.reader import Reader, grouped
@@ -79,23 +77,6 @@ class Palette:
 def colour_of(*, hue: float, lightness: float) -> str:
     channels = colorsys.hls_to_rgb(hue % 1, lightness, 0.55)
     return "#" + bytes(round(255 * channel) for channel in channels).hex()
-
-
-def differences(runs: list[Row]) -> dict[str, str]:
-    """By run_id, the parameters that another of these runs has with another value."""
-    params = {run["run_id"]: json.loads(run["params"] or "{}") for run in runs}
-    values = defaultdict(set)
-    for own in params.values():
-        for name, value in own.items():
-            values[name].add(repr(value))
-    return {
-        run_id: as_pairs({name: value for name, value in own.items() if len(values[name]) > 1})
-        for run_id, own in params.items()
-    }
-
-
-def as_pairs(values: dict[str, Any]) -> str:
-    return ", ".join(f"{name}={value}" for name, value in values.items())
 
 
 def trouble_with(run: Row, entry: Row | None) -> str | None:

@@ -58,18 +58,28 @@ from _evaluations as e
 inner join _runs as r on e.run_id = r.run_id
 inner join _settings as s on e.run_id = s.run_id;
 
+create or replace macro _no_such_run(run, models) as
+error(
+    format('no run has the id {}, and no model of that name has a finished run', run)
+    || coalesce('. These have: ' || list_aggregate(models[:20], 'string_agg', ', '), '')
+    || case when len(models) > 20 then ' and more' else '' end
+);
+
 create or replace macro find_run(run, as_of := null) as (
+    with named_runs as (
+        select run_id, case when status = 'finished' then model end as finished_as from _runs
+    )
+
     select
         coalesce(
             max(r.run_id) filter (where r.run_id = run),
             -- A later run of the same name must not change what an earlier day gives.
-            max(r.run_id) filter (where r.status = 'finished' and e.known_from <= as_of::date),
-            max(r.run_id) filter (where r.status = 'finished'),
-            error(format('no run has the id {}, and no model of that name has a finished run', run))
+            max(r.run_id) filter (where r.finished_as = run and e.known_from <= as_of::date),
+            max(r.run_id) filter (where r.finished_as = run),
+            _no_such_run(run, list_sort(list_distinct(list(r.finished_as))))
         )
-    from _runs as r
+    from named_runs as r
     left join _evaluations as e on r.run_id = e.run_id and as_of is not null
-    where run in (r.run_id, r.model)
 );
 
 comment on macro find_run is

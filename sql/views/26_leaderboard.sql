@@ -1,3 +1,32 @@
+-- Takes run_id, cohort, model and params. Gives run_id and differing_params. A run is set beside
+-- those of its name, and those with the same parameters: two kinds of model that both happen to
+-- have a `verbose` do not differ in it.
+create or replace macro _differing_params(entries) as table
+    with parameters as (
+        select
+            run_id, cohort, model,
+            count(*) over (partition by cohort, model) as n_namesakes,
+            list_sort(json_keys(params)) as kind,
+            unnest(map_keys(params::map (varchar, varchar))) as name,
+            coalesce(unnest(map_values(params::map (varchar, varchar))), 'None') as value
+        from query_table(entries)
+    ),
+
+    telling as (
+        select * from parameters
+        window
+            of_a_kind as (partition by cohort, name, kind),
+            namesakes as (partition by cohort, name, model)
+        qualify
+            min(value) over of_a_kind != max(value) over of_a_kind
+            or min(value) over namesakes != max(value) over namesakes
+            or count(*) over namesakes < n_namesakes
+    )
+
+    select run_id, string_agg(name || '=' || value, ', ' order by name) as differing_params
+    from telling
+    group by run_id;
+
 create or replace view leaderboard as
 with members as (
     select *, n_started as n_datasets from _run_datasets
@@ -45,31 +74,6 @@ entries as (
     inner join _settings as s on r.run_id = s.run_id
     inner join data as d on r.run_id = d.run_id
     inner join _fleet_by(members) as f on r.run_id = f.key
-),
-
-parameters as (
-    select
-        run_id, cohort, model,
-        count(*) over (partition by cohort, model) as n_namesakes,
-        unnest(map_keys(params::map (varchar, varchar))) as name,
-        coalesce(unnest(map_values(params::map (varchar, varchar))), 'None') as value
-    from entries
-),
-
--- A parameter that only another kind of model lacks is no difference, or all would be listed. One
--- that a run of the same name lacks is.
-telling as (
-    select * from parameters
-    window by_name as (partition by cohort, name)
-    qualify
-        min(value) over by_name != max(value) over by_name
-        or count(*) over (partition by cohort, name, model) < n_namesakes
-),
-
-differences as (
-    select run_id, string_agg(name || '=' || value, ', ' order by name) as differing_params
-    from telling
-    group by run_id
 )
 
 select
@@ -80,4 +84,4 @@ select
     e.*,
     d.differing_params
 from entries as e
-left join differences as d on e.run_id = d.run_id;
+left join _differing_params('entries') as d on e.run_id = d.run_id;

@@ -101,7 +101,7 @@ def test_other_settings_are_refused_unless_they_are_the_point(wh):
     [
         ("other data", "different data under the name first"),
         ("elsewhere", "no finished dataset in common"),
-        ("nobody", "no run has the id nobody"),
+        ("nobody", "no run has the id nobody, .* These have: .*blurred, .*sharp"),
     ],
 )
 def test_other_data_is_always_refused(wh, other, message):

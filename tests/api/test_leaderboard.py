@@ -15,6 +15,8 @@ def test_the_leaderboard_shows_the_parameters_that_tell_a_cohorts_runs_apart(war
         ("trees", 30, {"depth": 3, "seed": 0, "$.loss": None}, "$.loss=None, depth=3"),
         ("trees", 30, {"depth": 5, "seed": 0, "$.loss": long}, f"$.loss={long}, depth=5"),
         ("linear", 30, {"seed": 0, "penalty": "l2"}, None),
+        ("ridge", 30, {"penalty": "l1", "verbose": 0}, "penalty=l1"),
+        ("lasso", 30, {"verbose": 0, "penalty": "l3"}, "penalty=l3"),
         ("plain", 30, {}, None),
         ("trees", 60, {"seed": 1}, None),
         ("trees", 60, {"seed": 1, "bins": 63}, "bins=63"),

@@ -44,6 +44,7 @@ def test_the_verdict(lender):
     assert_says(
         lender.page,
         *(headline, *tiles, "Of the 2 challengers that were tried"),
+        "fresh was refitted every 6 months, and may lose its lead",
         f"{saved['defaults_saved']:.0f} fewer defaults and {saved['loss_saved']:,.0f} less lost",
     )
 

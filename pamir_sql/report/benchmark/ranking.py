@@ -17,18 +17,17 @@ from pamir_sql.report.document import (
 )
 from pamir_sql.report.holm import holm_note
 from pamir_sql.report.numbers import COUNT, FIGURE, FINE_LEAD, P_VALUE, ROUGH_FIGURE, signed
-from pamir_sql.report.runs import differences, trouble_with
+from pamir_sql.report.runs import trouble_with
 
 _ROWS_BEFORE_FOLD = 12
 
 
 def leaderboard(cohort: Cohort) -> Table:
-    params = differences(cohort.runs)
     rows = [
         run
         | {
             "model": cohort.model(run),
-            "remark": sentences(params[run["run_id"]], _caveat(run)),
+            "remark": sentences(run["differing_params"], _caveat(run)),
             "covered": f"{run['n_scored']} of {run['n_datasets']}",
         }
         for run in cohort.runs

@@ -165,6 +165,7 @@ def _grades(contest: Contest, grades: charts.Series, scale: str | None) -> Table
     ]
     untested = [model.label for model, bins in grades if not any(row["mean_pd"] for row in bins)]
     note = sentences(
+        scale and f"The grades are the book's own, from {scale}, so a score may fall in several.",
         len(untested) < len(grades)
         and "A small p (Jeffreys' test) says that the risk is understated. The light also needs a "
         "default rate of 1.25 times the predicted one for amber, and 1.5 times for red.",

@@ -36,7 +36,7 @@ _UNLIT = {
 }
 # Of each check: what its value is, and the styles of that value and of its reference.
 _MEASURES = {
-    "gini": ("fall from the reference's Gini", FIGURE, FIGURE),
+    "gini": ("Gini lost since the reference", FIGURE, FIGURE),
     "calibration": ("default rate over the predicted one", RATIO, RATE),
     "early_default": ("default rate over the reference's", RATIO, RATE),
     "drift": ("population stability index", FIGURE, FIGURE),
@@ -125,7 +125,7 @@ def _answer(findings: list[Row], checks: list[Row], attributes: list[Row]) -> st
         opening = "As far as can be told." if unlit else "Yes."
     return sentences(
         opening,
-        f"Its latest lights are {', and '.join(alarms)}."
+        f"The latest light is {', and '.join(alarms)}."
         if alarms
         else "None of its own latest lights is red or amber.",
         *lately,

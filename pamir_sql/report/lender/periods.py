@@ -19,3 +19,10 @@ def in_words(duration: str) -> str:
     parsed = Duration.of_book(duration, "duration")
     parts = [counted(n, unit) for n, unit in ((parsed.months, "month"), (parsed.days, "day")) if n]
     return duration if parsed.microseconds or not parts else " and ".join(parts)
+
+
+def cadence_in_words(refit_every: str) -> str:
+    """ "1mo" is "every month"."""
+    return (
+        "never" if refit_every == "never" else f"every {in_words(refit_every).removeprefix('1 ')}"
+    )

@@ -14,7 +14,7 @@ from pamir_sql.report.document import (
     whiskers,
 )
 from pamir_sql.report.lender.contest import Contest
-from pamir_sql.report.lender.periods import in_words
+from pamir_sql.report.lender.periods import cadence_in_words
 from pamir_sql.report.numbers import COUNT, FIGURE, LEAD, MONTH, gap
 from pamir_sql.report.reader import grouped
 
@@ -69,7 +69,7 @@ def _window_months(contest: Contest) -> int:
 
 
 def _cadence(row: Row) -> str:
-    return "never" if row["refit_every"] == "never" else f"every {in_words(row['refit_every'])}"
+    return cadence_in_words(row["refit_every"])
 
 
 def _answer(model: str, cadences: list[Row]) -> str:

@@ -17,6 +17,7 @@ from pamir_sql.report.document import (
 )
 from pamir_sql.report.holm import holm_note, is_undecided_by_holm
 from pamir_sql.report.lender.contest import Contest
+from pamir_sql.report.lender.periods import cadence_in_words
 from pamir_sql.report.numbers import (
     COUNT,
     FIGURE,
@@ -27,7 +28,6 @@ from pamir_sql.report.numbers import (
     gap,
     signed,
 )
-from pamir_sql.report.runs import differences
 
 # The policy at which the headline counts savings.
 APPROVAL = 0.8
@@ -84,6 +84,7 @@ def lede(contest: Contest) -> str:
             no_champion, "Evaluate another model on this book to have it tested against this one."
         )
     n_tried, challenger = len(contest.tested), contest.label(best)
+    cadence = contest.runs[best["run_id"]]["refit_every"]
     return sentences(
         f"Of the {n_tried:,} challengers that were tried, {challenger} did best, and the verdict "
         "allows for the luck of picking it."
@@ -92,6 +93,10 @@ def lede(contest: Contest) -> str:
         f"It is set against {contest.label(contest.champion)} on the same "
         f"{counted(best['n'], 'loan')}, of which {count(best['n_defaults'])} defaulted.",
         is_undecided_by_holm(best) and "Had it been the only one, the gap would count.",
+        best["lead"] > 0
+        and cadence not in (None, "never")
+        and f"{challenger} was refitted {cadence_in_words(cadence)}, and may lose its lead if that "
+        "stops.",
         no_champion,
     )
 
@@ -151,9 +156,12 @@ def lead_columns() -> list[Column]:
 
 
 def _challengers(contest: Contest, champion: str) -> Table:
-    params = differences(list(contest.runs.values()))
     rows = [
-        row | {"model": contest.models[row["run_id"]], "params": params[row["run_id"]]}
+        row
+        | {
+            "model": contest.models[row["run_id"]],
+            "params": contest.runs[row["run_id"]]["differing_params"],
+        }
         for row in judged(contest.challengers)
     ]
     named = {contest.label(row): row for row in rows}

@@ -15,14 +15,18 @@ with chosen as (
     where coalesce(list_contains($run_ids::varchar[], r.run_id), true)
 ),
 
+side_by_side as (select run_id, 0 as cohort, model, params from chosen),
+
 ranked as (
     select
-        *,
+        c.*, d.differing_params,
         case
-            when auc is not null and not is_repeated
-                then rank() over (partition by cohort, is_repeated order by auc desc nulls last)
+            when c.auc is not null and not c.is_repeated then rank() over (
+                partition by c.cohort, c.is_repeated order by c.auc desc nulls last
+            )
         end as rank
-    from chosen
+    from chosen as c
+    left join _differing_params('side_by_side') as d on c.run_id = d.run_id
 )
 
 select * from ranked
