@@ -15,6 +15,9 @@ _LIGHTGBM = "lightgbm.LGBMModel"
 _XGBOOST = "xgboost.XGBModel"
 _CATBOOST = "catboost.CatBoost"
 _HIST_GRADIENT_BOOSTING = "sklearn.HistGradientBoostingClassifier"
+# Left alone, these print several lines for every fit, and CatBoost one for every tree.
+_QUIETLY: dict[str, dict[str, Any]] = {_LIGHTGBM: {"verbose": -1}, _CATBOOST: {"verbose": False}}
+_LOGGING_PARAMS = ("verbose", "verbosity", "silent", "logging_level")
 
 
 def fit_estimator(template: Any, X_train: Callable[[], Any], y: Labels) -> Score:
@@ -80,6 +83,9 @@ def _booster_settings(estimator: Any, X: Any) -> dict[str, Any]:
         # Or all refits, on all workers, write over each other in the user's folder.
         if not given.keys() & {"allow_writing_files", "train_dir"}:
             settings["allow_writing_files"] = False
+    for library in classes & _QUIETLY.keys():
+        if all(estimator.get_params().get(name) is None for name in _LOGGING_PARAMS):
+            settings |= _QUIETLY[library]
     return settings
 
 

@@ -102,3 +102,20 @@ def test_parameters_versions_and_fingerprints(library):
     assert library.__name__ in as_model(make_pipeline(make()), "pandas").versions
     first, same, other = (fingerprint(make(max_depth=depth)) for depth in (3, 3, 4))
     assert first == same != other
+
+
+@pytest.mark.parametrize(
+    ("booster", "prints"),
+    [
+        (lightgbm.LGBMClassifier(n_estimators=5), False),
+        (lightgbm.LGBMClassifier(n_estimators=5, verbosity=1), True),
+        (catboost.CatBoostClassifier(iterations=5), False),
+        (catboost.CatBoostClassifier(iterations=5, silent=True), False),
+        (catboost.CatBoostClassifier(iterations=5, logging_level="Verbose"), True),
+    ],
+)
+def test_a_booster_prints_only_if_it_is_asked_to(booster, prints, capfd):
+    given = booster.get_params()
+    scores_of(booster, text_book())
+    assert any(capfd.readouterr()) == prints
+    assert booster.get_params() == given
