@@ -12,7 +12,7 @@ import typer
 from analyses import lender
 from support import book, predict
 
-from pamir_sql import demo_book, evaluate
+from pamir_sql import demo_book, demo_export, evaluate
 from pamir_sql.cli import app, run
 
 MODELS = """
@@ -179,3 +179,8 @@ def test_a_run_takes_its_options_from_the_stored_book(cli, warehouse):
         cli("run logistic --file cards.csv --dataset cards --features x --format json").out
     )
     assert (row["fingerprint"], row["book_id"]) == (expected, warehouse.books()["book_id"].item())
+
+
+def test_the_demo_export_is_the_one_that_python_gives(cli):
+    out = cli("demo-export --as-of 2020-06-30 --n 500 --seed 1").out
+    assert out == demo_export("2020-06-30", n=500, seed=1).write_csv()

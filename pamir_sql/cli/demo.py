@@ -1,4 +1,4 @@
-"""The command that shows the product with no data and no network."""
+"""The commands that show the product with no data and no network."""
 
 import textwrap
 from pathlib import Path
@@ -8,7 +8,7 @@ from typer import Option, Typer
 
 import pamir_sql
 from pamir_sql.cli.options import Format, WarehousePath
-from pamir_sql.cli.output import say
+from pamir_sql.cli.output import say, show
 from pamir_sql.cli.results import show_leaderboard
 
 app = Typer()
@@ -70,6 +70,16 @@ def demo(
             say(textwrap.fill(words, 90, initial_indent=f"  {light:7}", subsequent_indent=" " * 9))
     say(f"\nThe report is {page}")
     say(_NEXT_STEPS)
+
+
+@app.command()
+def demo_export(
+    as_of: Annotated[str, Option(metavar="DAY", help="The day of the export.")] = _ROLES["as_of"],
+    n: Annotated[int, Option(help="The loans that it makes from 2018 to 2025.")] = 40_000,
+    seed: Annotated[int, Option(help="Another seed gives another lender.")] = 0,
+) -> None:
+    """Print a synthetic lender's export as CSV, to try things on."""
+    show(pamir_sql.demo_export(as_of, n=n, seed=seed), "csv")
 
 
 def _in_words(check: str, subject: str) -> str:
