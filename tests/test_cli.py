@@ -106,6 +106,8 @@ def test_a_part_of_the_benchmark_has_no_fleet_mean(cli, real_tables):
         ("run logistic demo_sme --k-refit many", "--k-refit"),
         ("run logistic demo_sme --lagg 5", "--lag"),
         ("run logistic taiwain", "taiwan"),
+        ("run logistic cards", "--file"),
+        ("run logistic --book cards", "--file with an export of 'cards'"),
         ("run forest demo_sme", "MODEL must be"),
         ("run absent.py:model demo_sme", "absent.py"),
         ("run my_models.py:absent demo_sme", "absent"),
@@ -176,7 +178,7 @@ def test_a_run_takes_its_options_from_the_stored_book(cli, warehouse):
     expected = lender.as_book(lender.export(0)).fingerprint
     assert warehouse.dataset(export, book="cards", features="x").fingerprint == expected
     [row] = json.loads(
-        cli("run logistic --file cards.csv --dataset cards --features x --format json").out
+        cli("run logistic --file cards.csv --book cards --features x --format json").out
     )
     assert (row["fingerprint"], row["book_id"]) == (expected, warehouse.books()["book_id"].item())
 
@@ -184,3 +186,15 @@ def test_a_run_takes_its_options_from_the_stored_book(cli, warehouse):
 def test_the_demo_export_is_the_one_that_python_gives(cli):
     out = cli("demo-export --as-of 2020-06-30 --n 500 --seed 1").out
     assert out == demo_export("2020-06-30", n=500, seed=1).write_csv()
+
+
+def test_a_class_is_taken_with_its_default_parameters(cli, warehouse):
+    own = "--file loans.csv --target bad --features x --lag 20"
+    assert "the model sees" not in cli(f"run sklearn.naive_bayes:GaussianNB {own}").err
+    assert warehouse.results("GaussianNB")["status"].item() == "scored"
+
+
+def test_features_that_were_not_named_are_listed(cli):
+    err = cli("run logistic --file loans.csv --target bad --id row --lag 20").err
+    seen = [name for name in book().X.columns if name != "row"]
+    assert f"the model sees {', '.join(seen)}.\n" in err

@@ -25,10 +25,10 @@ class RoleOptions:
     horizon: Annotated[_Text, Option(help="The performance window, such as 12mo.")] = None
     outcome_time: Annotated[_Text, Option(help="The column that dates each default.")] = None
     as_of: Annotated[_Text, Option(metavar="DAY", help="The day of the export.")] = None
-    features: Annotated[_Texts, Option(help="The only columns that a model sees.")] = None
+    features: Annotated[_Texts, Option(help="The only columns that a model sees: a,b,c.")] = None
     drop: Annotated[_Texts, Option(help="A column that is no feature; repeatable.")] = None
     trust: Annotated[_Texts, Option(help="Suspect features that were known in time.")] = None
-    attributes: Annotated[_Texts, Option(help="Columns to store with each loan.")] = None
+    attributes: Annotated[_Texts, Option(help="Columns to store with each loan: a,b,c.")] = None
     exposure: Annotated[_Text, Option(help="The column of amounts lent.")] = None
     loss: Annotated[_Text, Option(help="The column of amounts lost.")] = None
 
@@ -65,7 +65,12 @@ def _given(options: RoleOptions | FormOptions, lists: tuple[str, ...]) -> dict[s
 class OwnFile:
     file: Annotated[Path | None, Option(help="Your loan book: a file, folder or glob.")] = None
     dataset: Annotated[
-        _Text, Option(help="The book's name, or a stored book to take the options from.")
+        _Text,
+        Option(
+            "--dataset",
+            "--book",
+            help="The book's name, or a stored book to take the options from.",
+        ),
     ] = None
 
     def read(
@@ -73,11 +78,16 @@ class OwnFile:
     ) -> "pamir_sql.Dataset | None":
         options = roles.given() | form.given()
         if self.file is None:
-            if stray := [*options, *(["dataset"] if self.dataset else [])]:
-                raise ValueError(f"{as_flag(stray[0], None)} describes a --file; pass one")
+            if self.dataset:
+                raise ValueError(
+                    f"pass --file with an export of {self.dataset!r}: a model needs features, "
+                    "which the warehouse does not keep"
+                )
+            if options:
+                raise ValueError(f"{as_flag(next(iter(options)), None)} describes a --file; pass one")
             return None
         if roles.target is None and self.dataset:
             return pamir_sql.Warehouse(warehouse).dataset(self.file, book=self.dataset, **options)
         if roles.target is None:
-            raise ValueError("--file needs --target, the column of labels, or a stored --dataset")
+            raise ValueError("--file needs --target, the column of labels, or a stored --book")
         return pamir_sql.Dataset.from_file(self.file, name=self.dataset, **options)

@@ -39,8 +39,8 @@ def import_(
 ) -> None:
     """Store scores made elsewhere as a run.
 
-    If --dataset names a stored book, the scores are matched to its loans by id, and a later import
-    of the same --name adds to the run with no other option. Otherwise FILE holds the labels too,
+    If --book names a stored book, the scores are matched to its loans by id, and a later import
+    of the same --name adds to the run, and needs no other option. Otherwise FILE holds the labels too,
     or --file and its options give the book, as they did for `run`.
     """
     from pamir_sql.datasets.score_form import OF_ONE_FILE

@@ -21,7 +21,9 @@ def load_model(reference: str) -> tuple[Any, str]:
         return reference, reference
     try:
         module = _from_file(Path(place)) if place.endswith(".py") else _from_module(place)
-        return attrgetter(name)(module), name
+        model = attrgetter(name)(module)
+        # A command line has no way to call a class, as in lightgbm:LGBMClassifier.
+        return model() if isinstance(model, type) else model, name
     except Exception as error:
         raise ValueError(f"cannot load {reference}: {type(error).__name__}: {error}") from error
 

@@ -11,8 +11,10 @@ import pamir_sql
 from pamir_sql.cli.book_options import FormOptions, OwnFile, RoleOptions
 from pamir_sql.cli.model_names import load_model
 from pamir_sql.cli.options import Format, Tags, WarehousePath, as_tags, number_or_text, with_groups
+from pamir_sql.cli.output import say
 from pamir_sql.cli.results import show_results
 from pamir_sql.errors import missing_extra
+from pamir_sql.names import listing
 
 app = Typer()
 
@@ -95,9 +97,7 @@ def run(
         "lag": None if stream.lag is None else number_or_text(stream.lag),
         "max_n": None if stream.max_n.lower() == "none" else number_or_text(stream.max_n),
     }
-    _evaluate(
-        pamir_sql.evaluate, subject, options, own.read(roles, form, options.warehouse), **settings
-    )
+    _evaluate(pamir_sql.evaluate, subject, options, _read(own, roles, form, options), **settings)
 
 
 @app.command()
@@ -115,13 +115,18 @@ def iid(
 ) -> None:
     """Evaluate a model on random train/test splits."""
     settings = {"train_frac": train_frac, "n_seeds": n_seeds, "max_n": max_n}
-    _evaluate(
-        pamir_sql.evaluate_iid,
-        subject,
-        options,
-        own.read(roles, form, options.warehouse),
-        **settings,
-    )
+    book = _read(own, roles, form, options)
+    _evaluate(pamir_sql.evaluate_iid, subject, options, book, **settings)
+
+
+def _read(
+    own: OwnFile, roles: RoleOptions, form: FormOptions, options: RunOptions
+) -> "pamir_sql.Dataset | None":
+    book = own.read(roles, form, options.warehouse)
+    # An export often holds the production score too, which a challenger should not lean on.
+    if book is not None and roles.features is None and options.verbose:
+        say(f"No --features were named, so the model sees {listing(book.X.columns, limit=30)}.")
+    return book
 
 
 def _evaluate(
