@@ -56,7 +56,7 @@ def test_a_users_model_on_a_users_file(cli, memory, model):
     assert "loans: 9 of 9 refits" in err
     table = cli("show by_x").out.splitlines()
     assert dict(zip(table[0].split(), table[2].split(), strict=True))["auc"] == f"{expected:.4f}"
-    assert "auc_arrival" in table[0]
+    assert "auc_arrival" not in table[0]
 
 
 def test_iid_import_and_the_history_commands(cli, warehouse, monkeypatch):
@@ -71,7 +71,15 @@ def test_iid_import_and_the_history_commands(cli, warehouse, monkeypatch):
     assert [row["protocol"] for row in json.loads(cli("runs --format json").out)] == [
         *("iid", "stream", "import", "import")
     ]
-    assert "loans: i.i.d., train_frac 0.7, n_seeds 2" in cli("leaderboard").out
+    out, err = cli("leaderboard")
+    assert "loans: i.i.d., train_frac 0.7, n_seeds 2" in out
+    assert "use compare" in err
+    assert "auc_arrival" in cli("show streamed").out
+    assert "n_calls" not in cli("show production").out
+    header, _, row = cli("cutoffs production --approval 0.5").out.splitlines()[1:]
+    assert dict(zip(header.split(), row.split(), strict=True))["n_approved"] == str(
+        len(book()) // 2
+    )
     grid = cli("replay streamed --lag 20,40 --lag 60 --mode arrival --format csv").out
     assert [row["lag"] for row in csv.DictReader(io.StringIO(grid))] == ["20", "40", "60"]
 
@@ -149,6 +157,8 @@ def test_the_demo_fits_one_screen(cli, monkeypatch):
     assert sorted(re.findall(r"^ +[12]  (\w+)", out, re.MULTILINE)) == ["gbdt", "logistic"]
     assert "The lender's verdict: Replace production" in err
     assert "drift of income" in err
+    assert "use compare" not in err
+    assert "how far the Gini has fallen" in cli("monitor production").err
     assert Path(re.search("The report is (.*)", err)[1]).stat().st_size > 10_000
     screen = (out + err).splitlines()
     assert len(screen) <= 24

@@ -25,11 +25,11 @@ def check_id(id: str) -> None:
     """Raise a `ValueError` unless `load_dataset` knows `id`. Reads no data."""
     known = list_datasets() + list_demo_books()
     if not isinstance(id, str) or id not in known:
-        hint = suggestion(str(id), known) or (
-            f" The ids are {', '.join(known)}. A book of your own, stored or not, is read from its "
+        hint = suggestion(str(id), known) or f" The ids are {', '.join(known)}."
+        raise ValueError(
+            f"Unknown dataset {id!r}.{hint} A book of your own, stored or not, is read from its "
             "export: pass a Dataset, or --file on the command line."
         )
-        raise ValueError(f"Unknown dataset {id!r}.{hint}")
 
 
 def dataset_info(id: str) -> dict[str, Any]:

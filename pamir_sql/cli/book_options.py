@@ -84,7 +84,9 @@ class OwnFile:
                     "which the warehouse does not keep"
                 )
             if options:
-                raise ValueError(f"{as_flag(next(iter(options)), None)} describes a --file; pass one")
+                raise ValueError(
+                    f"{as_flag(next(iter(options)), None)} describes a --file; pass one"
+                )
             return None
         if roles.target is None and self.dataset:
             return pamir_sql.Warehouse(warehouse).dataset(self.file, book=self.dataset, **options)

@@ -19,6 +19,8 @@ app = Typer()
 
 # Beside a second run, the table shows only the differences in these.
 _OF_EACH_SIDE = ("n_approved", "n_defaults", "exposure", "loss")
+# Loans that tie at a cut-off are approved in part, but a table counts whole loans.
+_COUNTS = "^(n_.*|defaults_saved)$"
 
 
 @app.command()
@@ -104,11 +106,15 @@ def cutoffs(
     format: Format = "table",
 ) -> None:
     """Show what approving the safest loans would cost or save."""
+    import polars as pl
+
     history = pamir_sql.Warehouse(warehouse)
     shares: dict[str, Any] = {"approval": _numbers("approval", approval)} if approval else {}
     figures = history.cutoffs(
         a, b, across_settings=across_settings, **shares, **selection.keywords()
     )
+    if format == "table":
+        figures = figures.with_columns(pl.col(_COUNTS).round().cast(pl.Int64))
     hidden = ["run_id_a", "run_id_b"]
     hidden += [f"{name}_{side}" for name in _OF_EACH_SIDE for side in "ab"]
     show_figures(figures, format, hidden=hidden, sides=(a, b) if b else None)

@@ -40,7 +40,7 @@ def import_(
     """Store scores made elsewhere as a run.
 
     If --book names a stored book, the scores are matched to its loans by id, and a later import
-    of the same --name adds to the run, and needs no other option. Otherwise FILE holds the labels too,
+    of the same --name adds to the run with no other option. Otherwise FILE holds the labels too,
     or --file and its options give the book, as they did for `run`.
     """
     from pamir_sql.datasets.score_form import OF_ONE_FILE

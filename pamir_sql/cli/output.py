@@ -81,6 +81,8 @@ def _cell(value: object) -> str:
     if isinstance(value, float):
         if abs(value) >= 1000:
             return f"{value:,.0f}"
+        if abs(value) >= 100:
+            return f"{value:.1f}"
         return f"{value:.1e}" if 0 < abs(value) < 1e-4 else f"{value:.4f}"
     if isinstance(value, datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")

@@ -1,6 +1,7 @@
 """How results and the leaderboard are presented."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -23,12 +24,23 @@ _MOST_NAMES = 8
 
 def show_results(results: "pl.DataFrame", format: str, *, finished: bool = True) -> None:
     filled = [name for name in _RESULT_COLUMNS if name in results and results[name].count()]
-    show(results, format, [name for name in _RESULT_COLUMNS if name in {*filled, "dataset", "auc"}])
+    shown = {*filled, "dataset", "auc"} - _idle(results)
+    show(results, format, [name for name in _RESULT_COLUMNS if name in shown])
     if results.is_empty():
         return
     mean = _about_the_mean(results) if finished else "No fleet mean: the run has not finished."
     say(f"\nRun {results['run_id'][0]}. {mean}".rstrip())
     name_synthetic(results)
+
+
+def _idle(results: "pl.DataFrame") -> set[str]:
+    """An import calls no model, and its AUC is on arrival, as is that of an arrival run."""
+    protocols = set(results["protocol"])
+    if protocols == {"import"}:
+        return {"n_calls", "auc_arrival"}
+    if protocols == {"stream"} and set(results["mode"]) == {"arrival"}:
+        return {"auc_arrival"}
+    return set()
 
 
 def show_figures(
@@ -100,6 +112,9 @@ def show_leaderboard(board: "pl.DataFrame", format: str) -> None:
             print()
             told_apart = cohort.drop_nulls("differing_params")
             show(told_apart, format, ["rank", "model", "differing_params"])
+    listed = board.unique("cohort")["datasets"].to_list()
+    if max(Counter(name for names in listed for name in names).values(), default=0) > 1:
+        say("\nTwo tables may judge different loans. To weigh a run from each, use compare.")
 
 
 def _about_the_mean(results: "pl.DataFrame") -> str:

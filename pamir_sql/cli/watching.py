@@ -31,6 +31,12 @@ Reference = Annotated[
 ]
 
 _WORST_FIRST = ("red", "amber", "green")
+_VALUES = {
+    "drift": "the population stability index",
+    "early_default": "the default rate at that age, divided by the reference rate",
+    "gini": "how far the Gini has fallen below the reference Gini",
+    "calibration": "the default rate, divided by the mean PD (shown as the reference)",
+}
 _ALARM = 3
 _HEADINGS = ("dataset", "mode", "backtest")
 _NO_LOANS = "No scored loan is selected on a dataset that finished without a failure."
@@ -74,6 +80,8 @@ def monitor(
     latest = figures.filter("is_latest")
     shown = figures if every_window or format != "table" else _worst_first(latest)
     _show_windows(shown, format)
+    if format == "table" and shown.height:
+        _explain_values(set(shown["check"]))
     lights = Counter(latest["light"])
     if lights:
         counts = ", ".join(f"{lights[light]} {light}" for light in _WORST_FIRST)
@@ -171,6 +179,13 @@ def _as_limits(limits: list[str] | None) -> dict[str, list[float]]:
                 f"--limits takes CHECK=AMBER,RED, such as gini=0.03,0.08; got {limit}"
             ) from None
     return parsed
+
+
+def _explain_values(checks: set[str]) -> None:
+    say("\nA higher value is worse. It is:")
+    for check, meaning in _VALUES.items():
+        if check in checks:
+            say(f"  {check:15}{meaning}")
 
 
 def _worst_first(lights: "pl.DataFrame") -> "pl.DataFrame":
