@@ -8,7 +8,7 @@ import polars as pl
 from pamir_sql import checks, engine
 from pamir_sql.api.history import History
 from pamir_sql.api.selection import Selecting, Selection
-from pamir_sql.storage.lookups import find_run
+from pamir_sql.storage.lookups import find_run, numeric_attributes
 from pamir_sql.storage.stored_scores import StoredScores
 
 
@@ -72,16 +72,21 @@ class Validation(History):
         chosen = Selection.checked("scores", selection)
         with self.store.reading() as connection, engine.refusals():
             run_ids = {run: find_run(connection, run, chosen.as_of) for run in runs}
-        rows = [self.run(run_id) for run_id in run_ids.values()]
-        if len({row["train_frac"] for row in rows}) > 1:
+            ids = list(run_ids.values())
+            facts = engine.rows(connection, engine.statement("history/together"), {"run_ids": ids})
+            by = chosen.by or []
+            are_numbers = numeric_attributes(connection, by, ids[0]) if by else []
+        [(protocols, n_train_fracs, clash)] = facts
+        if n_train_fracs > 1:
             raise ValueError("i.i.d. runs go only with other i.i.d. runs of the same train_frac")
-        if clashes := self.query("history/clashes", run_ids=list(run_ids.values())).rows():
-            raise ValueError(f"the runs had different data under the name {clashes[0][0]}")
-        if any(row["protocol"] == "import" for row in rows):
+        if clash:
+            raise ValueError(f"the runs had different data under the name {clash}")
+        if "import" in protocols:
             chosen = replace(chosen, mode=chosen.mode or "arrival")
         return StoredScores(
             store=self.store,
             run_ids=run_ids,
             selection=asdict(chosen),
-            by_split=rows[0]["protocol"] == "iid",
+            segments=dict(zip(by, are_numbers, strict=True)),
+            by_split="iid" in protocols,
         )

@@ -96,35 +96,9 @@ _CARRIERS: dict[Any, Any] = {
 }
 
 
-class RelationSource:
-    """Rows that DuckDB reads itself. `schema` has the true names, as DuckDB alters some."""
-
-    def __init__(
-        self, connection: engine.Connection, relation: duckdb.DuckDBPyRelation, schema: pl.Schema
-    ) -> None:
-        self.connection = connection
-        self.schema = schema
-        self._relation = relation
-
-    def expose(self, columns: Mapping[str, Column]) -> None:
-        named = ", ".join(f"{self._read(column)} as {alias}" for alias, column in columns.items())
-        self.connection.register(ROWS, self._relation.project(named))
-
-    def collect(self) -> pl.DataFrame:
-        frame: pl.DataFrame = self._relation.pl()
-        return frame
-
-    def _read(self, column: Column) -> str:
-        place = self.schema.names().index(column.name)
-        path = engine.quote(self._relation.columns[place])
-        if column.field is not None:
-            field, _ = self._relation.types[place].children[_place_of_field(self.schema, column)]
-            path = f"({path}).{engine.quote(field)}"
-        return f"{path}::double" if column.as_double else path
-
-
-class ParquetSource(RelationSource):
+class ParquetSource:
     def __init__(self, connection: engine.Connection, path: Path) -> None:
+        self.connection = connection
         files = _parquet_files(path)
         # Columns are matched by name and widened, or the first file's integers would cut floats.
         self._scan = pl.concat(
@@ -132,27 +106,58 @@ class ParquetSource(RelationSource):
             how="diagonal_relaxed",
         )
         try:
-            schema = self._scan.collect_schema()
+            self.schema = self._scan.collect_schema()
         except pl.exceptions.PolarsError as error:
             raise ValueError(f"cannot read {path} as Parquet: {error}".splitlines()[0]) from error
-        relation = connection.read_parquet(
+        self._relation = connection.read_parquet(
             [glob.escape(file) for file in files], union_by_name=True, hive_partitioning=False
         )
-        super().__init__(connection, relation, schema)
+
+    def expose(self, columns: Mapping[str, Column]) -> None:
+        _expose_relation(self.connection, self._relation, self._as_duckdb_names(columns))
 
     def collect(self) -> pl.DataFrame:
         return self._scan.collect()
 
+    def _as_duckdb_names(self, columns: Mapping[str, Column]) -> dict[str, Column]:
+        """DuckDB alters some names, such as two that differ only in case."""
+        renamed = {}
+        for alias, column in columns.items():
+            place, field = self.schema.names().index(column.name), column.field
+            if field is not None:
+                fields = self._relation.types[place].children
+                field, _ = fields[_place_of_field(self.schema, column)]
+            renamed[alias] = column._replace(name=self._relation.columns[place], field=field)
+        return renamed
 
-class StoredSource(RelationSource):
-    def __init__(
-        self, connection: engine.Connection, relation: duckdb.DuckDBPyRelation, keys: list[str]
-    ) -> None:
-        super().__init__(connection, relation, relation.limit(0).pl().schema)
-        self._keys = keys
+
+class StoredSource:
+    def __init__(self, connection: engine.Connection, scores: "StoredScores") -> None:
+        self.connection = connection
+        self.schema = scores.schema
+        self._scores = scores
+
+    def expose(self, columns: Mapping[str, Column]) -> None:
+        with_time = any(column.name == "time" for column in columns.values())
+        rows = self._scores.rows(self.connection, with_time=with_time)
+        _expose_relation(self.connection, rows, columns)
 
     def collect(self) -> pl.DataFrame:
-        return super().collect().sort(self._keys)
+        rows: pl.DataFrame = self._scores.rows(self.connection, with_time=True).pl()
+        return rows.sort(self._scores.keys)
+
+
+def _expose_relation(
+    connection: engine.Connection, relation: duckdb.DuckDBPyRelation, columns: Mapping[str, Column]
+) -> None:
+    def read(column: Column) -> str:
+        path = engine.quote(column.name)
+        if column.field is not None:
+            path = f"({path}).{engine.quote(column.field)}"
+        return f"{path}::double" if column.as_double else path
+
+    named = ", ".join(f"{read(column)} as {alias}" for alias, column in columns.items())
+    connection.register(ROWS, relation.project(named))
 
 
 def _parquet_files(path: Path) -> list[str]:
@@ -191,8 +196,8 @@ def opened(rows: FrameLike) -> Iterator[Source]:
                 "expected a polars frame, an Arrow table, a Parquet path or Warehouse.scores(...), "
                 f"got {type(rows).__name__}"
             )
-        with rows.open() as (connection, relation):
-            yield StoredSource(connection, relation, rows.keys)
+        with rows.open() as connection:
+            yield StoredSource(connection, rows)
 
 
 def whole(rows: FrameLike) -> pl.DataFrame:

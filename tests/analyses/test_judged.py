@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from pamir_sql import Dataset, Warehouse, evaluate
 from pamir_sql import eval as ev
 from pamir_sql.cli import run as command_line
+from pamir_sql.eval.sources import whole
 
 
 def with_imports(warehouse, table, book, **options):
@@ -108,7 +109,9 @@ def test_python_sql_scores_and_the_command_line_agree(cards, capsys):
     assert in_sql["term"].cast(pl.Float64).to_list() == figures["term"].to_list()
     assert in_sql["auc"].to_list() == pytest.approx(figures["auc"].to_list(), abs=1e-12)
 
-    by_eval = ev.auc(cards.scores("a", **selection), "a", by=["region", "term"], weight="weight")
+    scores = cards.scores("a", **selection)
+    assert whole(scores).schema == scores.schema
+    by_eval = ev.auc(scores, "a", by=["region", "term"], weight="weight")
     both = figures.drop_nulls("auc").join(by_eval, on=["region", "term"], nulls_equal=True)
     assert both.height >= 6
     assert both["auc"].to_list() == pytest.approx(both["auc_right"].to_list(), abs=1e-12)

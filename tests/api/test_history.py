@@ -12,6 +12,7 @@ from support import book, predict
 
 from pamir_sql import Dataset, PamirError, Warehouse, demo_book, eval, evaluate, evaluate_iid
 from pamir_sql.durations import Duration
+from pamir_sql.eval.sources import whole
 
 
 def run(warehouse, dataset=None, **options):
@@ -158,8 +159,9 @@ def test_scores_hold_the_rows_resolved_in_all_runs(warehouse):
     run(warehouse, name="early")
     run(warehouse, name='la"te', lag=50, mode="arrival")
     run(warehouse, name="third")
-    with warehouse.scores("early", 'la"te', "third").open() as (_, relation):
-        scores = relation.pl().sort("pos")
+    source = warehouse.scores("early", 'la"te', "third")
+    scores = whole(source)
+    assert scores.schema == source.schema
     late = warehouse.sql("from committed join runs using (run_id) where lag = 50 and resolved")
     late = late.sort("pos")
     assert scores.columns == ["dataset", "pos", "time", "y", "early", 'la"te', "third"]

@@ -10,7 +10,7 @@ from processes import python
 from storage.warehouses import run
 from support import book
 
-from pamir_sql import Dataset, PamirError, Warehouse, dbt, open_files
+from pamir_sql import Dataset, PamirError, Warehouse, dbt, eval, open_files
 from pamir_sql.storage import connections, store
 
 WATCHER = """
@@ -68,8 +68,7 @@ def import_scores(warehouse):
 
 
 def read_scores(warehouse):
-    with warehouse.scores("earlier").open() as (_, relation):
-        assert len(relation)
+    assert eval.auc(warehouse.scores("earlier"), "earlier").height
 
 
 READS = {

@@ -9,13 +9,14 @@ from processes import holding, python
 from storage.warehouses import run
 from support import book, predict
 
-from pamir_sql import PamirError, Warehouse
+from pamir_sql import PamirError, Warehouse, eval
 from pamir_sql.storage import connections, store
 
 RUN = """
 import sys, time
 from pamir_sql import evaluate
 from pamir_sql.storage import recorder
+from pamir_sql import eval
 from support import book, predict
 
 recorder._SECONDS_BETWEEN_WRITES = 0.1
@@ -107,8 +108,7 @@ def test_a_notebooks_own_connection_keeps_working(warehouse, exists):
         run(warehouse)
         assert notebook.sql("select count(*) from runs").fetchall() == [(1 + exists,)]
         assert warehouse.replay("predict", lag=30).height == 1
-        with warehouse.scores("predict").open() as (_, relation):
-            assert len(relation) > 300
+        assert eval.auc(warehouse.scores("predict"), "predict")["n"].item() > 300
         with pytest.raises(duckdb.Error, match="read-only"):
             warehouse.sql("delete from _runs")
 
