@@ -10,7 +10,13 @@ from pamir_sql.api.history import History
 from pamir_sql.errors import missing_extra
 from pamir_sql.storage.store import Store
 
-_START_DBT = "from dbt.cli.main import cli; cli(prog_name='pamir-sql dbt')"
+# Frozen objects are not swept at exit, which spares a tenth of a build.
+_START_DBT = """
+import atexit, gc
+atexit.register(gc.freeze)
+from dbt.cli.main import cli
+cli(prog_name="pamir-sql dbt")
+"""
 
 
 def run(*arguments: str, warehouse: str | os.PathLike[str] | History | None = None) -> int:
