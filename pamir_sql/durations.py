@@ -61,7 +61,9 @@ class Duration:
 
     def after(self, times: pl.Series) -> pl.Series:
         """Each of `times` plus this duration, on the calendar of its own time zone."""
-        return times.dt.offset_by(str(self))
+        # Calendar arithmetic is slow, and a book has long runs of loans of one date.
+        dates = times.rle().struct.field("value").alias(times.name)
+        return dates.dt.offset_by(str(self)).gather(times.rle_id())
 
     def __str__(self) -> str:
         parts = ((self.months, "mo"), (self.days, "d"), (self.microseconds, "us"))

@@ -145,5 +145,5 @@ def _records(header: records.RunHeader, parents: list[Row], parts: pl.DataFrame)
     for dataset in header.datasets:
         evaluations = parts.filter(dataset=dataset)["evaluation"].to_list()
         facts.append(Record("blend", mixture | {"name": dataset, "parts": evaluations}))
-        facts.append(records.result(dataset))
+        facts.append(records.results(dataset))
     return [*facts, records.status("finished")]

@@ -153,7 +153,7 @@ def _whole_import(
     else:
         raise ValueError(
             f"there is no stored book {dataset!r}: pass {option('target')}, the column of labels, "
-            "or a book to match the scores to"
+            f"or {option('dataset')}, the book to match the scores to"
         )
     if form.trained_until is not None and dataset.time is None:
         raise ValueError(f"{option('trained_until')} needs a book with {option('time')}")
@@ -169,7 +169,7 @@ def _whole_import(
             *records.run(header),
             *records.evaluation(dataset, None, Plan([])),
             records.imported(dataset.name, scores.as_risk(form.kind)),
-            records.result(dataset.name),
+            records.results(dataset.name),
             records.status("finished"),
         ],
     )

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 
 from pamir_sql.models.categories import MISSING, Category
@@ -75,9 +76,9 @@ def _read_only_pandas(features: pl.DataFrame) -> "pd.DataFrame":
     for (dtype, _), columns in groupby(features, lambda column: (column.dtype, column.has_nulls())):
         block = pl.DataFrame(list(columns))
         if dtype.is_numeric() or dtype == pl.Boolean:
-            values = block.to_numpy().copy(order="F")
+            values = np.stack([column.to_numpy() for column in block])
             values.flags.writeable = False
-            blocks.append(pd.DataFrame(values, columns=block.columns, copy=False))
+            blocks.append(pd.DataFrame(values.T, columns=block.columns, copy=False))
         else:
             blocks.append(block.to_pandas())
     return pd.concat(blocks, axis="columns")

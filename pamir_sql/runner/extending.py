@@ -4,7 +4,6 @@ Nothing is written until every refit has succeeded, so the run is never left hal
 failed call cannot cost it the figures that it has.
 """
 
-import logging
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -24,7 +23,7 @@ from pamir_sql.protocols.stream import Stream
 from pamir_sql.runner.fitting import Fitter, noted
 from pamir_sql.runner.options import Options
 from pamir_sql.runner.planning import Fleet, refuse_too_many_scores
-from pamir_sql.runner.progress import Progress
+from pamir_sql.runner.progress import Progress, say
 from pamir_sql.spelling import option
 from pamir_sql.storage import extension
 from pamir_sql.storage.call_records import Loans
@@ -34,8 +33,6 @@ from pamir_sql.storage.store import Store
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
-
-_log = logging.getLogger("pamir_sql")
 
 
 @dataclass(frozen=True)
@@ -73,6 +70,10 @@ def extend(
             held.callback(store.let_go, _claim(store, run.run_id))
             planned = {each.name: _plan(run, stream, each, store) for each in datasets}
         list(checked)
+        if options.verbose:
+            is_due = any(work.refits for work in planned.values())
+            state = "is being extended" if is_due else "has scored every loan already"
+            say(f"Run {run.run_id} of {header.model!r} {state}")
         _carry_out(run, planned, fitter, options, store)
     return run.run_id
 
@@ -94,7 +95,6 @@ def _carry_out(
 ) -> None:
     to_do = {name: work for name, work in planned.items() if work.refits}
     if not to_do:
-        _log.info("Run %s has scored every loan already", run.run_id)
         return
     refits = {name: work.refits for name, work in to_do.items()}
     refuse_too_many_scores([refit for each in refits.values() for refit in each], run.keep)

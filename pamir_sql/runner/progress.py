@@ -42,7 +42,7 @@ class Progress:
         self._cpu_at_start = time.process_time()
         self._bar: Any = None
         if shown and to_do:
-            self._say(self._announcement())
+            say(self._announcement())
             if sys.stderr.isatty():
                 self._start_bar()
 
@@ -65,7 +65,7 @@ class Progress:
             self._bar.update(self._task, completed=self._n_to_do - n_left, description=line)
         elif is_last or now - self._last_line > _SECONDS_BETWEEN_LINES:
             self._last_line = now
-            self._say(line)
+            say(line)
 
     def close(self) -> None:
         if self._bar:
@@ -111,14 +111,15 @@ class Progress:
         load = (time.process_time() - self._cpu_at_start) / elapsed
         if saved >= _SECONDS_WORTH_SAVING and load <= _MOST_LOAD_OF_ONE_CORE:
             self._spare_cores = 0
-            self._say(
+            say(
                 f"The model is using one of {cores} cores. {option('n_jobs', -1)} would save "
                 f"up to {_duration(saved)} of the {_duration(seconds_left)} left."
             )
 
-    def _say(self, line: str) -> None:
-        # While a bar is live, Rich stands in for `sys.stderr` and puts the line above the bar.
-        print(line, file=sys.stderr, flush=True)
+
+def say(line: str) -> None:
+    # While a bar is live, Rich stands in for `sys.stderr` and puts the line above the bar.
+    print(line, file=sys.stderr, flush=True)
 
 
 def _printable(name: str) -> str:

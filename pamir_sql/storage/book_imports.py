@@ -119,5 +119,5 @@ def _scoring(
     return [
         Record("committed", key, scores.with_columns(counts=True, on_arrival=True)),
         Record("import_options", key | remembered),
-        records.result(book.name),
+        records.results(book.name),
     ]

@@ -134,4 +134,4 @@ def _records(
         "tags": json.dumps(tags) if tags else None,
     }
     yield Record("extended", facts)
-    yield records.result(name)
+    yield records.results(name)

@@ -39,6 +39,8 @@ def _from_format_1(record: Record, book_names: dict[str, str]) -> Iterator[Recor
         yield Record("format_1_refits", facts, rows)
     elif record.kind == "committed" and rows is not None:
         yield Record("committed", facts, rows.drop("y"))
+    elif record.kind == "result":
+        yield Record("results", {"datasets": [facts["dataset"]]})
     else:
         yield record
 

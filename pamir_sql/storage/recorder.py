@@ -190,11 +190,12 @@ class Recorder:
         with self._changed:
             taken, self._unwritten = self._unwritten, _Unwritten()
             self._changed.notify_all()
-        return [
+        scores = [
             record
             for dataset, (loans, calls) in taken.calls.items()
             for record in call_records.calls(dataset, loans, calls, self._keep)
-        ] + [records.result(dataset) for dataset in taken.finished]
+        ]
+        return [*scores, records.results(*taken.finished)] if taken.finished else scores
 
     def _set_aside(self, batch: Batch) -> None:
         if batch.records:

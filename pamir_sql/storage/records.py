@@ -64,8 +64,9 @@ def status(value: str) -> Record:
     return Record("status", {"status": value, "ended_at": schema.utc_now()})
 
 
-def result(dataset: str) -> Record:
-    return Record("result", {"dataset": dataset})
+def results(*datasets: str) -> Record:
+    """One record for all, since planning the query costs more than judging a benchmark table."""
+    return Record("results", {"datasets": list(datasets)})
 
 
 def evaluation(
@@ -92,7 +93,7 @@ def evaluation(
 
 def unavailable(name: str, max_n: int | None, error: str) -> list[Record]:
     facts = {"dataset": name, "kind": "benchmark", "max_n": max_n, "n_refits": 0, "error": error}
-    return [Record("evaluation", {"loans_key": None}, one_row(facts)), result(name)]
+    return [Record("evaluation", {"loans_key": None}, one_row(facts)), results(name)]
 
 
 def imported(dataset: str, scores: pl.Series) -> Record:

@@ -56,6 +56,7 @@ class Store:
         with self._connector.open(write=False, patience=PATIENCE) as connection:
             found = schema.format_of(connection, self.path)
             if found == schema.current():
+                self._is_known = True
                 yield connection
                 return
         if found.version == 0 and not self.in_memory:

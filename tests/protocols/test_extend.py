@@ -221,3 +221,11 @@ def test_the_command_line_refits_and_extends(warehouse, tmp_path):
     ]
     days = warehouse.sql("select refit_date from refits order by refit").to_series()
     assert days.to_list() == [date(2020, 6, 1), date(2020, 8, 1)]
+
+
+def test_an_extension_says_whose_it_is_and_when_there_is_nothing_to_add(started, capsys):
+    warehouse, august = started(smooth)
+    for state in ("is being extended", "has scored every loan already"):
+        capsys.readouterr()
+        run_id = evaluate(smooth, august, warehouse=warehouse, **EXTEND)["run_id"].item()
+        assert f"Run {run_id} of 'smooth' {state}" in capsys.readouterr().err
