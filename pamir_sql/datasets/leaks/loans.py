@@ -88,13 +88,13 @@ class Loans:
         """Run SQL over `cells`, a row for each loan and feature. Each result names its feature."""
         if not self.features.width:
             return []
-        cells = pl.concat(
-            self.facts.with_columns(
-                feature=i, is_text=column.dtype == pl.String, value=as_numbers(column)
-            )
-            for i, column in enumerate(self.features)
-        )
         names = self.features.columns
+        feature = np.repeat(np.arange(len(names), dtype=np.int32), len(self.facts))
+        cells = pl.concat([self.facts] * len(names)).with_columns(
+            feature=feature,
+            is_text=np.array([dtype == pl.String for dtype in self.features.dtypes])[feature],
+            value=pl.concat(map(as_numbers, self.features)),
+        )
         rows = query(statement, cells=cells.rechunk())
         return [row | {"feature": names[row["feature"]]} for row in rows]
 
@@ -116,7 +116,7 @@ def _ages(dataset: Dataset) -> pl.Expr:
 def as_numbers(column: pl.Series) -> pl.Series:
     """Text gets a number for each of its values."""
     numbers = column.rank("dense") if column.dtype == pl.String else column
-    return numbers.cast(pl.Float64).fill_nan(None)
+    return pl.Series(column.name, numbers.cast(pl.Float64).to_numpy(), nan_to_null=True)
 
 
 def bins(values: pl.Series, n: int, even_among: pl.Series | None = None) -> pl.Series:
