@@ -40,7 +40,7 @@ def repeat_a_refit(
     if (n_extra := refit.train_n - before["train_n"][0]) > 0:
         # An earlier release could end a refit's training rows in the middle of a date.
         refit = replace(refit, train=refit.train[:-n_extra])
-    pos = planned[name].loans.pos_of(refit.positions()[1])
+    pos = planned[name].loans.pos[refit.positions()[1]]
 
     def scores_of(call: Call) -> Scores:
         scores = np.full(max(pos.max(), before["pos"].to_numpy().max()) + 1, np.nan)

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from pamir_sql.datasets import Dataset
-from pamir_sql.protocols.refits import Call, Labels, Positions
+from pamir_sql.protocols.refits import Call, Labels
 from pamir_sql.storage.record import Record
 
 _REFIT_COLUMNS = {
@@ -34,17 +34,13 @@ class Loans:
 
     y: Labels
     wall_time: NDArray[np.datetime64] | None
-    pos: NDArray[np.int32] | None = None
+    pos: NDArray[np.int32]
 
     @classmethod
     def of(cls, dataset: Dataset, pos: NDArray[np.int32] | None) -> Self:
         wall_time = None if dataset.wall_time is None else dataset.wall_time.to_numpy()
-        return cls(dataset.y, wall_time, pos)
-
-    def pos_of(self, rows: Positions) -> NDArray[np.integer]:
-        if self.pos is not None:
-            return self.pos[rows]
-        return np.arange(rows.start, rows.stop, dtype=np.int32) if isinstance(rows, slice) else rows
+        places = np.arange(len(dataset), dtype=np.int32) if pos is None else pos
+        return cls(dataset.y, wall_time, places)
 
 
 def calls(dataset: str, loans: Loans, made: list[Call], keep: str) -> list[Record]:
@@ -75,13 +71,12 @@ def _refit(call: Call, loans: Loans) -> dict[str, Any]:
     }
     if refit.shuffle_seed is None:
         train, _ = refit.positions()
-        trained = loans.pos_of(train)
-        first_arrival = refit.arrivals.start
+        trained = loans.pos[train]
         row |= {
             "train_start": trained.min(),
             "train_stop": trained.max() + 1,
             "train_until": None if loans.wall_time is None else loans.wall_time[train].max().item(),
-            "first_arrival": first_arrival if loans.pos is None else loans.pos[first_arrival],
+            "first_arrival": loans.pos[refit.arrivals.start],
         }
     return row
 
@@ -106,7 +101,7 @@ def _stretches(call: Call, loans: Loans) -> Iterator[_Stretch]:
     if call.scores is None:
         return
     refit = call.refit
-    pos = loans.pos_of(refit.positions()[1])
+    pos = loans.pos[refit.positions()[1]]
     spans = [span for span in (refit.scored, refit.judged, refit.arrivals) if span]
     edges = sorted({edge for span in spans for edge in (span.start, span.stop)})
     for start, stop in pairwise(edges):

@@ -125,8 +125,10 @@ def _records(
         assert record.rows is not None
         if record.kind == "refits":
             yield replace(record, rows=record.rows.filter(pl.col("refit") >= n_stored))
-        else:
+        elif record.kind == "committed":
             yield replace(record, rows=record.rows.with_columns(known_from=as_of))
+        else:
+            yield record
     facts = {
         "dataset": name,
         "n_new_refits": sum(call.refit.index >= n_stored for call in addition.calls),

@@ -13,7 +13,7 @@ import duckdb
 
 from pamir_sql import engine
 from pamir_sql.errors import WarehouseError
-from pamir_sql.storage import batches, compaction, creation, schema
+from pamir_sql.storage import batches, compaction, creation, paths, schema
 from pamir_sql.storage.connections import FileConnector, MemoryConnector, not_a_warehouse
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ _STORAGE_FAILURES = (
 class Store:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._connector: FileConnector | MemoryConnector
-        self.in_memory = self._is_known = path == ":memory:"
+        self.in_memory = path == ":memory:"
         if self.in_memory:
             self._connector = MemoryConnector()
             self.folder = Path(tempfile.mkdtemp())
@@ -56,7 +56,6 @@ class Store:
         with self._connector.open(write=False, patience=PATIENCE) as connection:
             found = schema.format_of(connection, self.path)
             if found == schema.current():
-                self._is_known = True
                 yield connection
                 return
         if found.version == 0 and not self.in_memory:
@@ -83,11 +82,10 @@ class Store:
         with self.explaining_failures():
             if create and not self.exists():
                 creation.create(self.path)
-            elif not self._is_known:
-                # Opening a stranger's database for writing could already change it.
+            elif not self.in_memory and paths.log_of(self.path).exists():
+                # Opening a stranger's database for writing would already take in its log.
                 with self._connector.open(write=False, patience=patience) as connection:
                     schema.format_of(connection, self.path)
-            self._is_known = True
             with self._connector.open(write=True, patience=patience, alone=alone) as connection:
                 schema.upgrade(connection, schema.format_of(connection, self.path), self.path)
                 batches.take_in(connection, self.folder)

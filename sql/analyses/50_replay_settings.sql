@@ -178,6 +178,6 @@ create or replace macro _kept_refits(settings) as table
     where tick >= first_tick and (tick - first_tick) % every = 0 and first_moment < n_moments;
 
 create or replace view _stored_scores as
-select evaluation, refit, pos, score, known_from from _committed
+select evaluation, refit, pos, score from _committed
 union all
-select evaluation, refit, pos, score, known_from from _superseded;
+select evaluation, refit, pos, score from _superseded;

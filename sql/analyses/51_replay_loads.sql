@@ -107,17 +107,19 @@ create or replace macro _replay_gaps(settings) as table
         where not has_failed
     ),
 
-    gap_loans as (
+    gap_loans as materialized (
         select c.evaluation, c.pos, _day_number(l.time) as moment
         from _committed as c
         inner join _evaluations as e on c.evaluation = e.evaluation
         inner join _loans as l on e.book = l.book and c.pos = l.pos
-        where c.known_from is not null and l.known_until is null
+        where
+            c.evaluation in (select s.evaluation from gap_settings as s)
+            and c.known_from is not null and l.known_until is null
     ),
 
     gap_scores as (
-        select evaluation, refit, pos from _stored_scores
-        where known_from is not null
+        select c.evaluation, c.refit, c.pos from _stored_scores as c
+        semi join gap_loans as l on c.evaluation = l.evaluation and c.pos = l.pos
     )
 
     select distinct l.evaluation, l.pos

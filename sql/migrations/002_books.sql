@@ -203,9 +203,9 @@ order by f.evaluation, f.refit;
 -- A label is no fact: it follows from the loan, the horizon and the clock.
 alter table _committed drop column y;
 
--- Set on the scores that were added to a run after a later load.
+-- Set on the scores that were added to a run after a later load. A loan gets all of its scores at
+-- once, so this dates its superseded ones too.
 alter table _committed add column known_from date;
-alter table _superseded add column known_from date;
 
 -- Tells apart the runs that were judged on different loans of one book.
 alter table _results add column judged_loans varchar;
