@@ -67,8 +67,9 @@ create or replace macro _replayed_scores(settings, replayed_loans) as table
         inner join score_blocks as b on s.evaluation = b.evaluation and s.stretch = b.stretch
     ),
 
+    -- With `evaluation` from the other side, DuckDB cannot join the loans to all scores first.
     score_found as (
-        select w.key, w.on_arrival, w.first_moment, w.stop, c.evaluation, c.pos, c.score
+        select w.key, w.on_arrival, w.first_moment, w.stop, w.evaluation, c.pos, c.score
         from _stored_scores as c
         inner join score_wanted as w
             on c.evaluation = w.evaluation and _slot(c.refit, c.pos >> 4) = w.block

@@ -1,11 +1,18 @@
 -- The AUC on arrival has a count of its own: the first loans came before any model.
 with chosen as (select unnest($run_ids) as run_id),
 
+refreshed as (
+    select run_id from runs
+    where list_contains($run_ids, run_id) and mode = 'refresh'
+),
+
+on_arrival as materialized (
+    select * from _judged_sets('refreshed', null, null, null, null, false, 'arrival')
+),
+
 arrivals as (
-    select run_id, dataset, count(*) as n_arrival
-    from arrival_scores
-    where list_contains($run_ids, run_id) and resolved and split is null
-    group by run_id, dataset
+    select key, count(*) as n_arrival from _judged_labels('on_arrival', null)
+    group by key
 )
 
 select
@@ -16,5 +23,6 @@ select
         else a.n_arrival
     end as n_arrival
 from validate_runs('chosen') as v
-left join arrivals as a on v.run_id = a.run_id and v.dataset = a.dataset
+left join on_arrival as s on v.run_id = s.run_id and v.dataset = s.dataset
+left join arrivals as a on s.key = a.key
 order by v.split;
