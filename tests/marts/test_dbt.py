@@ -34,7 +34,7 @@ from processes import holding
 from sklearn.metrics import roc_auc_score
 from support import book
 
-from pamir_sql import PamirError, Warehouse, cli, dbt
+from pamir_sql import PamirError, Warehouse, cli, dbt, engine
 from pamir_sql import eval as ev
 from pamir_sql.storage import store
 
@@ -313,6 +313,26 @@ def test_dbt_waits_for_a_file_that_is_taken_once_it_is_settled(warehouse):
         attach_when_free(connection, Attachment(path=str(warehouse.path), alias="warehouse"))
         release.join()
         assert connection.sql("select model from warehouse.main.runs").fetchall() == [("earlier",)]
+
+
+def test_dbt_lets_go_of_a_file_that_compacting_has_just_replaced(warehouse, tmp_path, monkeypatch):
+    from dbt.adapters.duckdb.credentials import Attachment
+    from pamir_sql.dbt_project.plugin import attach_when_free
+
+    compacted = Warehouse(tmp_path / "compacted.duckdb")
+    stream(warehouse, chances, "old file", [book()])
+    stream(compacted, chances, "new file", [book()])
+    execute = engine.execute
+
+    def then_replace(connection, sql):
+        execute(connection, sql)
+        if compacted.path.exists():
+            compacted.path.replace(warehouse.path)
+
+    monkeypatch.setattr(engine, "execute", then_replace)
+    with duckdb.connect() as connection:
+        attach_when_free(connection, Attachment(path=str(warehouse.path), alias="warehouse"))
+        assert connection.sql("select model from warehouse.main.runs").fetchall() == [("new file",)]
 
 
 def test_what_is_no_warehouse_is_refused(tmp_path, capsys):
