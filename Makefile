@@ -13,6 +13,7 @@ demo: .venv/.runs
 	@echo "To get the command pamir-sql in this shell: . $(BIN)/activate"
 
 test: .venv/.installed
+	$(BIN)/python -m compileall -q pamir_sql
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # LightGBM, XGBoost, CatBoost and optbinning are heavy, so they get an environment of their own.

@@ -59,6 +59,8 @@ def main(suites: list[str]) -> int:
     if unknown := set(suites) - set(SUITES):
         sys.exit(f"Unknown suite {', '.join(unknown)}; the suites are {', '.join(SUITES)}")
     set_up()
+    # The peers' installer compiled their code, and nothing else might compile ours.
+    subprocess.run([PYTHON, "-m", "compileall", "-q", ROOT / "pamir_sql"], check=True)
     with tempfile.NamedTemporaryFile("r") as out:
         # Each suite in a process of its own, so that none inherits another's memory or threads.
         broken = [
