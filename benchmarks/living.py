@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.harness import Row, in_new_process, seconds
+from benchmarks.tables import DEMO_ROLES
 from pamir_sql import Dataset, Warehouse
 
 FIRST_DAY, LAST_DAY = date(2020, 1, 1), date(2024, 12, 31)
@@ -18,15 +19,7 @@ N_DAYS = (LAST_DAY - FIRST_DAY).days + 1
 # The export before the last, which lacks 2% of the loans.
 DAY_BEFORE = LAST_DAY - timedelta(days=round(0.02 * N_DAYS))
 NUMBERS, TEXTS = [f"number_{i}" for i in range(15)], [f"text_{i}" for i in range(5)]
-ROLES = {
-    "id": "loan",
-    "time": "opened",
-    "target": "status",
-    "positive": "Charged Off",
-    "outcome_time": "defaulted",
-    "horizon": "12mo",
-    "attributes": [*NUMBERS, *TEXTS],
-}
+ROLES = DEMO_ROLES | {"attributes": [*NUMBERS, *TEXTS]}
 MOST_MB = 4096
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import Row, in_new_process, seconds
+from benchmarks.tables import DEMO_ROLES
 from benchmarks.validation import loans
 from pamir_sql import Dataset, Warehouse, dbt, demo_export, evaluate
 
@@ -61,13 +62,7 @@ def book(n: int, seed: int, kind: str) -> Dataset:
 def fill_with_large_book(warehouse: Warehouse) -> None:
     """All five parts: a champion, a bureau's score, and a challenger that is refitted."""
     export = demo_export(n=1_000_000)
-    roles = {
-        "id": "loan",
-        "time": "opened",
-        "target": "status",
-        "positive": "Charged Off",
-        "outcome_time": "defaulted",
-        "horizon": "12mo",
+    roles = DEMO_ROLES | {
         "as_of": "2025-12-31",
         "attributes": ["product", "region", "grade", "income"],
         "exposure": "amount",

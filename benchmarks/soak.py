@@ -21,20 +21,15 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.harness import ROOT, Row
+from benchmarks.tables import DEMO_ROLES
 from pamir_sql import Warehouse, dbt, evaluate
 from pamir_sql.catalog import demo_export
 from pamir_sql.storage import recorder
 
 SECONDS = float(os.environ.get("SOAK_SECONDS", 300))
 MONTH_ENDS = pl.date_range(date(2021, 1, 1), date(2025, 12, 1), "1mo", eager=True).dt.month_end()
-_BOOK = {
-    "id": "loan",
-    "time": "opened",
-    "target": "status",
-    "positive": "Charged Off",
+_BOOK = DEMO_ROLES | {
     "negative": ["Current", "Fully Paid"],
-    "outcome_time": "defaulted",
-    "horizon": "12mo",
     "attributes": ["product", "grade"],
     "exposure": "amount",
     "loss": "lost",

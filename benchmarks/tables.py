@@ -10,6 +10,15 @@ EIGHT = [
     *("taiwan", "laotse", "lc_small", "sba"),
     *("conorsully", "south_german", "poland_1yr", "poland_5yr"),
 ]
+# What the columns of `demo_export` mean, and those of the exports that are made like it.
+DEMO_ROLES = {
+    "id": "loan",
+    "time": "opened",
+    "target": "status",
+    "positive": "Charged Off",
+    "outcome_time": "defaulted",
+    "horizon": "12mo",
+}
 _SHORTER_THAN_THE_LAG = {"conorsully", "south_german"}
 
 

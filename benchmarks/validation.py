@@ -1,5 +1,6 @@
 """Comparing and validating, beside NumPy and SciPy on arrays."""
 
+import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -15,7 +16,7 @@ from sklearn import metrics
 from benchmarks.harness import Row, side_by_side
 from pamir_sql import Dataset, Warehouse
 
-N_LOANS = 1_000_000
+N_LOANS, N_SMALL = 1_000_000, 20_000
 
 
 def loans(n: int, seed: int = 0) -> pl.DataFrame:
@@ -65,12 +66,21 @@ def usual_stability(y: Any, p: Any, _: Any) -> object:
 
 def measure() -> Iterator[Row]:
     with TemporaryDirectory() as folder:
-        yield from _figures(Path(folder) / "figures.duckdb")
+        small, large = (Path(folder, f"{name}.duckdb") for name in ("small", "large"))
+        # These have no target: opening the file takes longer than any of the peers.
+        for row in _against_arrays(small, N_SMALL):
+            print(f"{row.work}: {row.ours:.3f} s, against {row.theirs:.3f} s", file=sys.stderr)
+        yield from _against_arrays(large, N_LOANS)
+        validate = partial(Warehouse(large).validate, "a")
+        segmented, whole = side_by_side(partial(validate, by="region"), validate, repeat=5)
+        yield Row(
+            "validate by 50 segments, 1,000,000 loans", segmented, "without by", whole, 1 / 1.5
+        )
 
 
-def _figures(path: Path) -> Iterator[Row]:
-    segments = pl.Series(np.random.default_rng(1).integers(0, 50, N_LOANS))
-    book = loans(N_LOANS).with_columns(region="region " + segments.cast(pl.String))
+def _against_arrays(path: Path, n: int) -> Iterator[Row]:
+    segments = pl.Series(np.random.default_rng(1).integers(0, 50, n))
+    book = loans(n).with_columns(region="region " + segments.cast(pl.String))
     dataset = Dataset.from_frame(book, target="y", id="id", name="book", attributes="region")
     warehouse = Warehouse(path)
     for model in "ab":
@@ -78,7 +88,7 @@ def _figures(path: Path) -> Iterator[Row]:
             book, name=model, score=model, dataset=dataset, id="id", kind="probability"
         )
     arrays = [book[name].to_numpy() for name in ("y", "a", "b")]
-    window = N_LOANS // 10
+    window = n // 10
 
     def race(
         call: Callable[[], object],
@@ -88,7 +98,7 @@ def _figures(path: Path) -> Iterator[Row]:
         target: float,
     ) -> Iterator[Row]:
         python, sql, theirs = side_by_side(call, partial(_sql, path, macro), partial(peer, *arrays))
-        work = f"{macro.split('(')[0]}, 1M loans"
+        work = f"{macro.split('(')[0]}, {n:,} loans"
         yield Row(f"{work}, Python", python, name, theirs, target)
         yield Row(f"{work}, SQL", sql, name, theirs, target)
 
@@ -99,9 +109,6 @@ def _figures(path: Path) -> Iterator[Row]:
     yield from race(compare, "compare('a', 'b')", midrank_delong, "midrank DeLong in SciPy", 2)
     yield from race(calibration, "calibration('a')", usual_calibration, "NumPy and SciPy", 1)
     yield from race(stability, f"stability('a', {window})", usual_stability, "scikit-learn", 1)
-
-    segmented, whole = side_by_side(partial(validate, by="region"), validate, repeat=5)
-    yield Row("validate by 50 segments, 1M loans", segmented, "without by", whole, 1 / 1.5)
 
 
 def _sql(path: Path, macro: str) -> None:

@@ -10,6 +10,15 @@ EIGHT_TABLES = [
     *("taiwan", "laotse", "lc_small", "sba"),
     *("conorsully", "south_german", "poland_1yr", "poland_5yr"),
 ]
+# What the columns of `demo_export` mean.
+DEMO_ROLES = {
+    "id": "loan",
+    "time": "opened",
+    "target": "status",
+    "positive": "Charged Off",
+    "outcome_time": "defaulted",
+    "horizon": "12mo",
+}
 
 
 def book(n=400, *, seed=0, name="book", y=None, kind="demo"):

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 from processes import python
+from support import DEMO_ROLES as ROLES
 
 from pamir_sql import Dataset, Warehouse
 from pamir_sql.api import books
@@ -20,14 +21,6 @@ from pamir_sql.errors import WarehouseError
 
 pytestmark = pytest.mark.filterwarnings("ignore:Counted .* as no default")
 
-ROLES = {
-    "id": "loan",
-    "time": "opened",
-    "target": "status",
-    "positive": "Charged Off",
-    "outcome_time": "defaulted",
-    "horizon": "12mo",
-}
 STORED = {"attributes": ["product", "income", "online"], "exposure": "amount", "loss": "lost"}
 JAN, FEB, MAR = date(2021, 1, 31), date(2021, 2, 28), date(2021, 3, 31)
 JANUARY, FEBRUARY = (demo_export(day, n=3000) for day in (JAN, FEB))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import book, predict
+from support import DEMO_ROLES, book, predict
 
 from pamir_sql import Warehouse, dbt, demo_export, evaluate
 
@@ -50,10 +50,8 @@ ODD_NAME = 'it\'s "n" {{ 1 }}'
 def a_lenders_month(warehouse, day):
     """One of its attributes has a figure's name, and one needs quoting."""
     export = demo_export(as_of=day, n=12_000).rename({"product": ODD_NAME, "region": "model"})
-    roles = {"id": "loan", "time": "opened", "target": "status", "positive": "Charged Off"}
-    window = {"outcome_time": "defaulted", "horizon": "12mo"}
     attributes = [ODD_NAME, "model", "income"]
-    warehouse.load(export, book="lender", as_of=day, attributes=attributes, **roles, **window)
+    warehouse.load(export, book="lender", as_of=day, attributes=attributes, **DEMO_ROLES)
     warehouse.import_scores(export, name="prod", dataset="lender", score="pd", kind="probability")
 
 

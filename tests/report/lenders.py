@@ -2,14 +2,9 @@
 
 import numpy as np
 from scipy import special
+from support import DEMO_ROLES
 
-ROLES = {
-    "id": "loan",
-    "time": "opened",
-    "target": "status",
-    "positive": "Charged Off",
-    "outcome_time": "defaulted",
-    "horizon": "12mo",
+ROLES = DEMO_ROLES | {
     "attributes": ["product", "grade", "income"],
     "exposure": "amount",
     "loss": "lost",
