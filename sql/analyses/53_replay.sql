@@ -77,14 +77,15 @@ create or replace macro _replayed_scores(settings, replayed_loans) as table
 
     score_terms as (
         select
-            key, lag_rank,
+            key, lag_rank, first_key,
+            n_failures = 0 and has_arrivals as may_pair,
             mode = 'refresh' as is_refresh,
             coalesce(lag_effective > 0, false) as has_tail
         from query_table(settings)
     )
 
     select
-        c.key, c.pos, l.y, c.score, s.is_refresh, s.has_tail,
+        c.key, c.pos, l.y, c.score, s.is_refresh, s.has_tail, s.first_key, s.may_pair,
         l.moment >= c.first_moment and l.moment < c.stop as is_wanted,
         is_wanted and c.on_arrival as on_arrival,
         is_wanted and c.on_arrival != s.is_refresh as counts,
@@ -95,18 +96,21 @@ create or replace macro _replayed_scores(settings, replayed_loans) as table
         on _slot(c.evaluation, c.pos) = _slot(l.evaluation, l.pos)
     inner join score_terms as s on c.key = s.key;
 
--- Takes settings and their scores. Gives key, and the difference between each one's AUC and that of
--- the first setting on the common loans, with its interval.
-create or replace macro _against_the_first(settings, scores, alpha) as table
-    with first_pairs as materialized (
+-- Takes those scores. Gives key, and the difference between each setting's AUC and that of the
+-- first on the common loans, with its interval.
+create or replace macro _against_the_first(scores, alpha) as table
+    with first_common as (
+        select key, first_key, pos, y, score from query_table(scores)
+        where is_common and may_pair
+    ),
+
+    first_pairs as materialized (
         select
             a.key, a.pos, a.y, a.score as score_a, b.score as score_b,
             1::double as weight, false as may_bet
-        from query_table(scores) as a
-        inner join query_table(settings) as s on a.key = s.key
-        inner join query_table(scores) as b on s.first_key = b.key and a.pos = b.pos
-        inner join query_table(settings) as f on b.key = f.key
-        where a.is_common and b.is_common and s.n_failures + f.n_failures = 0 and s.has_arrivals
+        from first_common as a
+        inner join first_common as b on _slot(a.first_key, a.pos) = _slot(b.key, b.pos)
+        where b.key = b.first_key
     )
 
     select
@@ -148,7 +152,7 @@ create or replace macro _replayed(grid, gaps, settings, paired, alpha) as table
         where c.is_common and (s.lag_rank > 1 or s.scores_from < s.common_from or s.was_reloaded)
     ),
 
-    replay_paired as (select * from _against_the_first(settings, 'replay_scores', alpha)),
+    replay_paired as (select * from _against_the_first('replay_scores', alpha)),
 
     replay_unpaired as (
         select

@@ -22,16 +22,16 @@ create or replace macro _dated_refits(sets) as table
     from _refits
     where evaluation in (select s.evaluation from query_table(sets) as s);
 
--- Takes sets, and their judged rows. Gives each row with each stored score of its loan. A loan gets
--- all of its scores at once, so they were known when its arrival score was.
-create or replace macro _aged_scores(sets, arrivals) as table
-    select a.*, c.refit, c.score as aged_score
-    from _stored_scores as c
-    inner join query_table(arrivals) as a on _slot(c.evaluation, c.pos) = _slot(a.evaluation, a.pos)
-    where c.evaluation in (select s.evaluation from query_table(sets) as s);
+-- Takes stored scores, and judged rows. Gives each score with its loan's row. A loan gets all of its
+-- scores at once, so they were known when its arrival score was.
+create or replace macro _aged_scores(scores, arrivals) as table
+    select a.*, c.* exclude (evaluation, pos, score), c.score as aged_score
+    from query_table(scores) as c
+    inner join query_table(arrivals) as a
+        on _slot(c.evaluation, c.pos) = _slot(a.evaluation, a.pos);
 
--- Takes the same, with the day on which each loan was `made`. Gives how many were made on each day
--- after each refit, which is how many scores there should be.
+-- Takes sets, and their judged rows with the day on which each loan was `made`. Gives how many were
+-- made on each day after each refit, which is how many scores there should be.
 create or replace macro _aged_days(sets, arrivals) as table
     with days_made as (
         select key, evaluation, made, count(*) as n_loans from query_table(arrivals)
@@ -53,10 +53,14 @@ end;
 create or replace macro _decay_by_age(sets, arrivals, alpha, weighted) as table
     with age_refits as materialized (select * from _dated_refits(sets)),
 
+    age_stored as (
+        select f.evaluation, c.pos, c.score, f.fitted, f.replaced
+        from _stored_scores as c
+        inner join age_refits as f on c.evaluation = f.evaluation and c.refit = f.refit
+    ),
+
     age_rows as (
-        select a.*, _age(a.made, f.fitted, f.replaced) as age
-        from _aged_scores(sets, arrivals) as a
-        left join age_refits as f on _slot(a.evaluation, a.refit) = _slot(f.evaluation, f.refit)
+        select *, _age(made, fitted, replaced) as age from _aged_scores('age_stored', arrivals)
     ),
 
     age_scores as materialized (
@@ -122,9 +126,14 @@ create or replace macro _decay_matrix(sets, arrivals, weighted) as table
         inner join matrix_calendars as c on a.key = c.key
     ),
 
+    matrix_stored as (
+        select c.* from _stored_scores as c
+        where c.evaluation in (select s.evaluation from query_table(sets) as s)
+    ),
+
     matrix_scores as materialized (
         select cell + refit as key, y, aged_score as score, weight
-        from _aged_scores(sets, 'matrix_loans')
+        from _aged_scores('matrix_stored', 'matrix_loans')
     )
 
     select

@@ -33,12 +33,18 @@ arrivals as materialized (
     where r.is_judged
 ),
 
+-- Materialized, or DuckDB may first pair each refit with all later loans.
+first_scores as materialized (
+    select f.refit, f.refit_date, c.pos, c.score
+    from _stored_scores as c
+    inner join first_refits as f on c.evaluation = f.evaluation and c.refit = f.refit
+),
+
 -- A cell's key is its refit and then its window, both counted from 1.
 scores as materialized (
     select (c.refit + 1 << 12) + a.place as key, a.y, c.score, 1 as weight
-    from _stored_scores as c
-    inner join first_refits as f on c.evaluation = f.evaluation and c.refit = f.refit
-    inner join arrivals as a on c.pos = a.pos and f.refit_date <= a.time
+    from first_scores as c
+    inner join arrivals as a on c.pos = a.pos and c.refit_date <= a.time
     where a.run_id = $run_id
     union all
     select unnest([place, 0]) as key, y, score, 1 as weight from arrivals
