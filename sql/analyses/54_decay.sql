@@ -22,8 +22,8 @@ create or replace macro _dated_refits(sets) as table
     from _refits
     where evaluation in (select s.evaluation from query_table(sets) as s);
 
--- Takes stored scores, and judged rows. Gives each score with its loan's row. A loan gets all of its
--- scores at once, so they were known when its arrival score was.
+-- Takes stored scores, and judged rows. Gives each score with its loan's row. A loan gets all of
+-- its scores at once, so they were known when its arrival score was.
 create or replace macro _aged_scores(scores, arrivals) as table
     select a.*, c.* exclude (evaluation, pos, score), c.score as aged_score
     from query_table(scores) as c

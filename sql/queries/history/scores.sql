@@ -4,10 +4,9 @@ with the_run as (select getvariable('chosen')['run_ids'][{place}] as run_id),
 
 the_sets as materialized (
     select * from _judged_sets(
-        'the_run',
-        getvariable('chosen')['by'], getvariable('chosen')['period'], getvariable('chosen')['as_of'],
-        getvariable('chosen')['horizon'], getvariable('chosen')['weighted'],
-        getvariable('chosen')['mode']
+        'the_run', getvariable('chosen')['by'], getvariable('chosen')['period'],
+        getvariable('chosen')['as_of'], getvariable('chosen')['horizon'],
+        getvariable('chosen')['weighted'], getvariable('chosen')['mode']
     )
 ),
 
