@@ -29,14 +29,14 @@ class Validation(History):
 
         `initial_auc` is the AUC at the model's approval: `p_initial` tests for a fall since.
         """
+        if initial_auc is not None:
+            initial_auc = checks.fraction("initial_auc", initial_auc)
         return self.figures(
             "validation/validate",
             Selection.checked("validate", selection),
             run=run,
             alpha=checks.fraction("alpha", alpha),
-            initial_auc=None
-            if initial_auc is None
-            else checks.fraction("initial_auc", initial_auc),
+            initial_auc=initial_auc,
         )
 
     def compare(

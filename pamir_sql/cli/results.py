@@ -101,8 +101,11 @@ def show_leaderboard(board: "pl.DataFrame", format: str) -> None:
         first = cohort.row(0, named=True)
         names = first["datasets"]
         where = ", ".join(names) if len(names) <= _MOST_NAMES else f"{len(names)} datasets"
-        heading = f"{where}{' (synthetic)' * first['is_synthetic']}: {first['setting']}"
-        heading += " (the reference setting)" * bool(cohort["is_benchmark"].any())
+        if first["is_synthetic"]:
+            where += " (synthetic)"
+        heading = f"{where}: {first['setting']}"
+        if cohort["is_benchmark"].any():
+            heading += " (the reference setting)"
         if place:
             print()
         # These two say something only of a run that has no rank.
@@ -119,7 +122,6 @@ def show_leaderboard(board: "pl.DataFrame", format: str) -> None:
 
 def _about_the_mean(results: "pl.DataFrame") -> str:
     summary = pamir_sql.fleet_summary(results)
-    on_benchmark = "benchmark" in results["kind"]
     n, scored = summary["n_datasets"], summary["n_scored"]
     if summary["auc_mean"] is not None:
         if n == 1:
@@ -130,7 +132,7 @@ def _about_the_mean(results: "pl.DataFrame") -> str:
         return f"{kind} mean over {n} datasets: AUC {summary['auc_mean']:.4f}{beside}."
     if summary["complete"]:
         return "No fleet mean: the model's scores depend on the other rows of their batch."
-    return (
-        f"No fleet mean: it needs an AUC on every dataset of the fleet, and has {scored} of {n}."
-        + " A benchmark table brings all 19 into the fleet." * on_benchmark
-    )
+    why = f"No fleet mean: it needs an AUC on every dataset of the fleet, and has {scored} of {n}."
+    if "benchmark" in results["kind"]:
+        why += " A benchmark table brings all 19 into the fleet."
+    return why

@@ -85,7 +85,9 @@ def monitor(
     lights = Counter(latest["light"])
     if lights:
         counts = ", ".join(f"{lights[light]} {light}" for light in _WORST_FIRST)
-        say(f"\nLatest lights: {counts}{f', {lights[None]} not lit' * bool(lights[None])}.")
+        if lights[None]:
+            counts += f", {lights[None]} not lit"
+        say(f"\nLatest lights: {counts}.")
     results = history.results(run)
     name_synthetic(results)
     if fail_on and (lights["red"] or lights[fail_on]):

@@ -84,7 +84,8 @@ class Factorised:
         recoded = np.full(n_codes, len(kept) if rules.fills_gaps else MISSING)
         recoded[kept] = np.arange(len(kept))
         if rules.numbered:
-            levels = pl.Series(self.levels.name, np.arange(len(kept) + rules.fills_gaps))
+            n_levels = len(kept) + 1 if rules.fills_gaps else len(kept)
+            levels = pl.Series(self.levels.name, np.arange(n_levels))
         else:
             levels = self.levels.gather(kept)
         return Category(levels, self.is_ordered, self.codes, recoded)

@@ -211,4 +211,6 @@ def in_a_row(items: Iterable[str], limit: int = 5) -> str:
     names = list(items)
     if len(names) > limit:
         names[limit - 1 :] = [f"{len(names) - limit + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    if len(names) < 2:
+        return "".join(names)
+    return f"{', '.join(names[:-1])} and {names[-1]}"

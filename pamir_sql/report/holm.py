@@ -15,7 +15,9 @@ def holm_note(comparisons: dict[str, Row], family: str) -> str:
         for name, row in comparisons.items()
         if is_undecided_by_holm(row)
     ]
-    return in_a_row(cases) and (
+    if not cases:
+        return ""
+    return (
         f"The interval leaves out zero for {in_a_row(cases)}, yet the verdict is undecided: an "
         f"interval is for one test alone, and among {family} a gap of that size can come by chance."
     )

@@ -20,7 +20,8 @@ def gap(value: float) -> str:
 
 
 def signed(value: float | None, digits: int = 3) -> str:
-    return "+" * (value is not None and round(value, digits) > 0) + fixed(value, digits)
+    is_positive = value is not None and round(value, digits) > 0
+    return f"+{fixed(value, digits)}" if is_positive else fixed(value, digits)
 
 
 def count(value: float | None) -> str:

@@ -77,7 +77,8 @@ def versions(runs: list[Row]) -> list[Block]:
         if run["params"] or run["model_fingerprint"]
     ]
     parameters = [
-        *(Column("Model", "shown_as"), Column("Fingerprint", "model_fingerprint")),
+        Column("Model", "shown_as"),
+        Column("Fingerprint", "model_fingerprint"),
         Column("Parameters", "all"),
     ]
     blocks: list[Block] = [Table("Versions", libraries, _merged(listed, "versions"), "Libraries")]
@@ -96,8 +97,10 @@ def failures(reader: Reader, runs: list[Row]) -> Part:
     if not rows:
         return Part("Failures", "No model call failed, and no dataset failed to load.")
     columns = [
-        *(Column("Model", "model", remark="run_id"), Column("Dataset", "dataset")),
-        *(Column("Times", "times", COUNT), Column("First refit", "first_refit", COUNT)),
+        Column("Model", "model", remark="run_id"),
+        Column("Dataset", "dataset"),
+        Column("Times", "times", COUNT),
+        Column("First refit", "first_refit", COUNT),
         Column("Error", "error"),
     ]
     answer = "One failed call leaves a dataset with no figures, and its run with no rank."

@@ -65,9 +65,11 @@ class Palette:
         names = Counter(run["model"] for run in runs)
         models = {}
         for run in runs:
-            label = run["model"] + f" (…{run['run_id'][-6:]})" * (names[run["model"]] > 1)
+            label = run["model"]
+            if names[label] > 1:
+                label += f" (…{run['run_id'][-6:]})"
             if label not in self._colours:
-                offered = chain([_CHAMPION_COLOUR] * (run is champion), self._unused)
+                offered = chain([_CHAMPION_COLOUR] if run is champion else [], self._unused)
                 taken = self._colours.values()
                 self._colours[label] = next(colour for colour in offered if colour not in taken)
             models[run["run_id"]] = Model(label, self._colours[label])
@@ -83,7 +85,8 @@ def trouble_with(run: Row, entry: Row | None) -> str | None:
     """Why a run has no figures on a dataset, in a few words."""
     if entry and entry["first_error"]:
         error = entry["first_error"]
-        error = error[:_LONGEST_ERROR] + "…" * (len(error) > _LONGEST_ERROR)
+        if len(error) > _LONGEST_ERROR:
+            error = f"{error[:_LONGEST_ERROR]}…"
         verb = "could not load" if entry["book"] is None else "failed on"
         return f"{verb} {entry['dataset']}: {error}"
     if run["status"] != "finished":

@@ -59,7 +59,8 @@ class _Backlog:
         work = next((work for work in self.opened if work.waiting), None)
         if work is None:
             job, refits = next(self.jobs)
-            self.opened.append(work := _Open(job, deque(refits)))
+            work = _Open(job, deque(refits))
+            self.opened.append(work)
         by_time = task_seconds / work.seconds_each if work.seconds_each else 1
         by_size = _TASK_SCORES / len(work.waiting[0].scored)
         size = max(1, int(min(by_time, by_size, len(work.waiting))))
@@ -100,6 +101,8 @@ def run(
     in_flight: dict[Future[list[Call]], tuple[_Open, list[Refit]]] = {}
     # A task of one refit leaves no doubt which one overran.
     task_seconds = _TASK_SECONDS if workers.timeout is None else 0
+    # The driver keeps a refit back for itself, or it would idle at the end.
+    n_kept_back = 1 if driver_fits else 0
 
     def settle(work: _Open, calls: list[Call]) -> Progressed:
         progressed = backlog.settle(work, calls)
@@ -107,11 +110,11 @@ def run(
             workers.release(work.job)
         return progressed
 
+    def workers_have_room() -> bool:
+        return len(in_flight) < workers.capacity(backlog.seconds_left)
+
     while backlog.n_waiting or in_flight:
-        # The driver keeps a refit back for itself, or it would idle at the end.
-        while backlog.n_waiting > driver_fits and len(in_flight) < workers.capacity(
-            backlog.seconds_left
-        ):
+        while backlog.n_waiting > n_kept_back and workers_have_room():
             work, refits = backlog.take(task_seconds)
             in_flight[workers.submit(work.job, refits)] = work, refits
         if driver_fits and backlog.n_waiting:

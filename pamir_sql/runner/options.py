@@ -47,5 +47,5 @@ class Options:
             self,
             name=self.name or run["model"],
             keep=run["keep"] if self.keep == "all" else self.keep,
-            frame=(run["frame"] if self.frame == "pandas" else None) or self.frame,
+            frame=run["frame"] if self.frame == "pandas" and run["frame"] else self.frame,
         )

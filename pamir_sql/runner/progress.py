@@ -60,7 +60,8 @@ class Progress:
             self._update_forecast(now)
         if n_left and self._seconds_left is not None:
             line += f", about {_duration(self._seconds_left)} left"
-            line += " in all" * (len(self._left) > 1)
+            if len(self._left) > 1:
+                line += " in all"
         if self._bar:
             self._bar.update(self._task, completed=self._n_to_do - n_left, description=line)
         elif is_last or now - self._last_line > _SECONDS_BETWEEN_LINES:

@@ -129,7 +129,9 @@ def _waiting(folder: Path) -> list[Path]:
     # A listing that runs while files appear may show a later batch without an earlier one.
     pattern = f"{'[0-9]' * 20}-*.batch"
     listed = sorted(folder.glob(pattern))
-    return listed and [path for path in sorted(folder.glob(pattern)) if path <= listed[-1]]
+    if not listed:
+        return []
+    return [path for path in sorted(folder.glob(pattern)) if path <= listed[-1]]
 
 
 def _read(path: Path, batch_id: str) -> Batch | None:

@@ -30,11 +30,11 @@ def earlier_import(
 ) -> EarlierImport | None:
     """The run to which an import called `name` adds."""
     params = {"book": book.book, "name": name}
-    for run_id, evaluation, form in engine.rows(
-        connection, engine.statement("imports/earlier"), params
-    ):
-        return EarlierImport(run_id, evaluation, ScoreForm(**json.loads(form)))
-    return None
+    found = engine.rows(connection, engine.statement("imports/earlier"), params)
+    if not found:
+        return None
+    run_id, evaluation, form = found[0]
+    return EarlierImport(run_id, evaluation, ScoreForm(**json.loads(form)))
 
 
 def new_scores(

@@ -71,7 +71,8 @@ class Recorder:
             self._raise_any_failure()
             unwritten = self._unwritten
             if calls:
-                unwritten.calls.setdefault(dataset, (loans, []))[1].extend(calls)
+                _, earlier_calls = unwritten.calls.setdefault(dataset, (loans, []))
+                earlier_calls.extend(calls)
             if is_last:
                 unwritten.finished.append(dataset)
             unwritten.n_scores += sum(len(call.refit.scored) for call in calls)

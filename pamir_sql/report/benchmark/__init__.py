@@ -3,7 +3,7 @@
 from pamir_sql.report import provenance
 from pamir_sql.report.benchmark import datasets, ranking, verdict
 from pamir_sql.report.benchmark.cohorts import gather
-from pamir_sql.report.document import Chapter, Light, Part, Row
+from pamir_sql.report.document import Chapter, Part, Row
 from pamir_sql.report.reader import Reader
 from pamir_sql.report.runs import Palette
 
@@ -15,8 +15,7 @@ def chapters(reader: Reader, palette: Palette, runs: list[Row]) -> tuple[list[Ch
         Chapter(
             name=cohort.name,
             scope=verdict.scope(cohort),
-            tags=[Light("Synthetic data", "amber")] * bool(cohort.runs[0]["is_synthetic"])
-            + [Light("Full benchmark")] * bool(cohort.leader and cohort.leader["is_benchmark"]),
+            tags=verdict.tags(cohort),
             headline=verdict.headline(cohort),
             lede=verdict.lede(cohort),
             tiles=verdict.tiles(cohort),

@@ -102,13 +102,23 @@ def gather(reader: Reader, palette: Palette, runs: list[Row]) -> list[Cohort]:
         partial(ask, "calibration", drawn),
     )
     comparisons = grouped(pairs, "run_id_a", "run_id_b")
-    parts = (validation, calibration, curves, windows, replays)
-    figures = Figures(*(grouped(rows, "run_id", "dataset") for rows in parts))
+    figures = Figures(
+        validation=grouped(validation, "run_id", "dataset"),
+        calibration=grouped(calibration, "run_id", "dataset"),
+        curve=grouped(curves, "run_id", "dataset"),
+        windows=grouped(windows, "run_id", "dataset"),
+        replays=grouped(replays, "run_id", "dataset"),
+    )
     cohorts = []
     for cohort in members:
         leader = _leader(cohort)
         rivals = [
-            Rival(run, rows[-1], rows[:-1], is_outsider=run["cohort"] != leader["cohort"])
+            Rival(
+                run,
+                mean=rows[-1],
+                datasets=rows[:-1],
+                is_outsider=run["cohort"] != leader["cohort"],
+            )
             for run in runs
             if leader and (rows := comparisons.get((leader["run_id"], run["run_id"])))
         ]

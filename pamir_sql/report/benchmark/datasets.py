@@ -23,12 +23,17 @@ _MOST_OPEN = 3
 _MOST_RUNS_WITH_INTERVALS = 2
 _ROWS_BEFORE_FOLD = 12
 _COLUMNS = [
-    *(Column("Model", "model", remark="trouble"), Column("Split", "split", COUNT)),
-    *(Column("Loans", "n", COUNT), Column("AUC", "auc", FIGURE, is_main=True)),
+    Column("Model", "model", remark="trouble"),
+    Column("Split", "split", COUNT),
+    Column("Loans", "n", COUNT),
+    Column("AUC", "auc", FIGURE, is_main=True),
     Column("95% interval", "auc_low", FIGURE, upper="auc_high"),
-    *(Column("Gini", "gini", FIGURE), Column("KS", "ks", FIGURE)),
-    *(Column("Brier", "brier", FINE_FIGURE), Column("Log loss", "log_loss", FINE_FIGURE)),
-    *(Column("Mean PD", "mean_pd", RATE), Column("Defaulted", "default_rate", RATE)),
+    Column("Gini", "gini", FIGURE),
+    Column("KS", "ks", FIGURE),
+    Column("Brier", "brier", FINE_FIGURE),
+    Column("Log loss", "log_loss", FINE_FIGURE),
+    Column("Mean PD", "mean_pd", RATE),
+    Column("Defaulted", "default_rate", RATE),
     Column("Spiegel\N{SOFT HYPHEN}halter z", "spiegelhalter_z", ROUGH_FIGURE),
     Column("Loans on arrival", "n_arrival", COUNT),
     Column("AUC on arrival", "auc_arrival", FIGURE),
@@ -46,7 +51,7 @@ def part(cohort: Cohort) -> Part:
     ]
     n_charted = len(charted(cohort.runs))
     answer = f"The charts show the best {counted(n_charted, 'run')}."
-    return Part("By dataset", answer * (n_charted < len(cohort.runs)), folds)
+    return Part("By dataset", answer if n_charted < len(cohort.runs) else "", folds)
 
 
 def _dataset(cohort: Cohort, name: str, *, is_open: bool) -> Fold:
@@ -67,7 +72,9 @@ def _dataset(cohort: Cohort, name: str, *, is_open: bool) -> Fold:
         f"{first['mode']} scores",
         None if lag is None else f"lag {lag}",
     ]
-    calibration = "Calibration by decile" + ", first split" * (first["split"] is not None)
+    calibration = "Calibration by decile"
+    if first["split"] is not None:
+        calibration += ", first split"
     drawn = charts.drawn(
         _cumulative(series(figures.curve)),
         *_by_window(series(figures.windows)),

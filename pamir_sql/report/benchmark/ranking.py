@@ -34,10 +34,13 @@ def leaderboard(cohort: Cohort) -> Table:
     ]
     colours = [row["model"].colour for row in rows]
     columns = [
-        *(Column("Model", "model", remark="remark"), Column("Rank", "rank", COUNT)),
+        Column("Model", "model", remark="remark"),
+        Column("Rank", "rank", COUNT),
         Column("AUC", "auc", FIGURE, is_main=True),
-        *(Column("95% interval", "auc_low", FIGURE, upper="auc_high"), WHISKER),
-        *(Column("On arrival", "auc_arrival", FIGURE), Column("Coverage", "covered")),
+        Column("95% interval", "auc_low", FIGURE, upper="auc_high"),
+        WHISKER,
+        Column("On arrival", "auc_arrival", FIGURE),
+        Column("Coverage", "covered"),
     ]
     note = sentences(
         "AUC is the chance that a defaulted loan was scored as riskier than a repaid one: 0.5 is a "
@@ -59,7 +62,9 @@ def _caveat(run: Row) -> str:
         return "Not ranked: it was run again later"
     troubles = dict.fromkeys(trouble_with(run, entry) for entry in run["entries"] or [None])
     short = [entry["dataset"] for entry in run["entries"] if entry["status"] == "too_short"]
-    reasons = [*filter(None, troubles), *[f"too few loans in {in_a_row(short)}"] * bool(short)]
+    reasons = [trouble for trouble in troubles if trouble]
+    if short:
+        reasons.append(f"too few loans in {in_a_row(short)}")
     return f"Not ranked: {in_a_row(reasons, limit=3) or reads_ahead}"
 
 
@@ -83,21 +88,24 @@ def rivals(cohort: Cohort) -> Part:
 
 def _rival(cohort: Cohort, leader: Row, rival: Rival, *, is_open: bool) -> Fold:
     sides = {"a": cohort.model(leader), "b": cohort.model(rival.run)}
+    compared = [*rival.datasets, rival.mean] if len(rival.datasets) > 1 else rival.datasets
     rows = [
         row
         | {
             "name": dataset_name(row["dataset"] or "Mean", row["split"]),
             "winner": sides.get(row["verdict"], row["verdict"] or "not tested"),
         }
-        for row in rival.datasets + [rival.mean] * (len(rival.datasets) > 1)
+        for row in compared
     ]
     colours = [
         sides[r["verdict"]].colour if r["verdict"] in sides else "var(--plain)" for r in rows
     ]
     columns = [
-        *(Column("Dataset", "name"), Column("Loans", "n", COUNT)),
+        Column("Dataset", "name"),
+        Column("Loans", "n", COUNT),
         Column("AUC lead", "auc_diff", FINE_LEAD, is_main=True),
-        *(Column("95% interval", "ci_low", FINE_LEAD, upper="ci_high"), WHISKER),
+        Column("95% interval", "ci_low", FINE_LEAD, upper="ci_high"),
+        WHISKER,
         Column("Adjusted p", "p_holm", P_VALUE),
         Column("Brier evidence, leader", "log_e_a", ROUGH_FIGURE),
         Column("Brier evidence, rival", "log_e_b", ROUGH_FIGURE),
@@ -110,7 +118,9 @@ def _rival(cohort: Cohort, leader: Row, rival: Rival, *, is_open: bool) -> Fold:
         note=holm_note({row["name"]: row for row in rows}, f"{len(rival.datasets)} datasets"),
         about={"Leader": sides["a"], "Rival": sides["b"]},
     )
-    title = f"{sides['a'].label} against {sides['b'].label}" + " (imported)" * rival.is_outsider
+    title = f"{sides['a'].label} against {sides['b'].label}"
+    if rival.is_outsider:
+        title += " (imported)"
     lead = f"{signed(rival.mean['auc_diff'], 4)} AUC"
     summary = f"{lead} · {tally(cohort, leader, rival)} · {rival.mean['mode']} scores"
     return Fold(title, summary, [table], is_open)

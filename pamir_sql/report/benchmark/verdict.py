@@ -2,7 +2,7 @@
 
 from pamir_sql.names import counted
 from pamir_sql.report.benchmark.cohorts import Cohort, Rival
-from pamir_sql.report.document import Row, Tile, Tone, in_a_row, sentences
+from pamir_sql.report.document import Light, Row, Tile, Tone, in_a_row, sentences
 from pamir_sql.report.numbers import count, fixed, gap, p_value, signed
 
 
@@ -14,6 +14,15 @@ def scope(cohort: Cohort) -> str:
         if run["lag"] is not None and entry["lag_effective"] not in (None, run["lag"])
     ]
     return f"{cohort.name}; but {in_a_row(shorter)}" if shorter else cohort.name
+
+
+def tags(cohort: Cohort) -> list[Light]:
+    shown = []
+    if cohort.runs[0]["is_synthetic"]:
+        shown.append(Light("Synthetic data", "amber"))
+    if cohort.leader and cohort.leader["is_benchmark"]:
+        shown.append(Light("Full benchmark"))
+    return shown
 
 
 def headline(cohort: Cohort) -> str:
@@ -90,7 +99,9 @@ def tiles(cohort: Cohort) -> list[Tile]:
         remark = f"{fixed(leader['auc_arrival'])} on arrival, on {count(n_arrival)} loans"
     else:
         remark = "mean over the splits" if is_split else "too few loans for an AUC on arrival"
-    title = "Leader: " * bool(second and second.mean["auc_diff"] > 0) + cohort.label(leader)
+    title = cohort.label(leader)
+    if second and second.mean["auc_diff"] > 0:
+        title = f"Leader: {title}"
     loans = f"{counted(n, 'loan')}, {counted(n_defaults, 'default')}"
     return [
         Tile(title, f"AUC {fixed(leader['auc'])}", remark),
@@ -98,7 +109,7 @@ def tiles(cohort: Cohort) -> list[Tile]:
         Tile(
             "Datasets covered",
             f"{leader['n_scored']} of {leader['n_datasets']}",
-            loans + " in the first split" * is_split,
+            f"{loans} in the first split" if is_split else loans,
         ),
     ]
 

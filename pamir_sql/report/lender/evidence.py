@@ -74,19 +74,23 @@ def _scores(contest: Contest) -> Table:
     ]
     colours = [row["model"].colour for row in rows]
     columns = [
-        *(Column("Score", "model"), _LOANS, _DEFAULTS),
+        Column("Score", "model"),
+        _LOANS,
+        _DEFAULTS,
         Column("Gini", "gini", FIGURE, is_main=True),
-        *(Column("95% interval", "gini_low", FIGURE, upper="gini_high"), WHISKER),
-        *(Column("KS", "ks", FIGURE), Column("Predicted", "mean_pd", RATE)),
+        Column("95% interval", "gini_low", FIGURE, upper="gini_high"),
+        WHISKER,
+        Column("KS", "ks", FIGURE),
+        Column("Predicted", "mean_pd", RATE),
         Column("Defaulted", "default_rate", RATE),
     ]
+    caveat = "These are not all the same loans, so the verdict rests on the leads of part 1."
     return Table(
         "Scores",
         columns,
         whiskers(rows, ("gini", "gini_low", "gini_high"), colours, around_zero=False),
         title="Each score on all the loans that it can be judged on",
-        note="These are not all the same loans, so the verdict rests on the leads of part 1."
-        * (len({row["n"] for row in rows}) > 1),
+        note=caveat if len({row["n"] for row in rows}) > 1 else "",
         fold_after=verdict.ROWS_BEFORE_FOLD,
     )
 
@@ -112,14 +116,18 @@ def _curves(contest: Contest) -> list[Chart]:
         return Chart(title, note, charts.legend(series), traces, layout, table)
 
     columns = [
-        *(Column("Score", "model"), Column("Bin, riskiest first", "bin", COUNT), _LOANS, _DEFAULTS),
-        *(Column("Defaulted", "default_rate", RATE), Column("Lift", "lift", FIGURE)),
+        Column("Score", "model"),
+        Column("Bin, riskiest first", "bin", COUNT),
+        _LOANS,
+        _DEFAULTS,
+        Column("Defaulted", "default_rate", RATE),
+        Column("Lift", "lift", FIGURE),
         Column("Share of loans so far", "cum_loans", RATE),
         Column("Share of defaults so far", "cum_defaults", RATE),
         Column("Share of the others so far", "cum_repaid", RATE),
     ]
     gains = Table("Gains", columns, [row | {"model": m} for m, rows in series for row in rows])
-    note = "The higher, the better." + " Both are on the same loans." * (len(series) > 1)
+    note = sentences("The higher, the better.", len(series) > 1 and "Both are on the same loans.")
     return [
         curve("CAP curve", note, "cum_loans", "loans declined, riskiest first", gains),
         curve("ROC curve", note, "cum_repaid", "good loans declined"),
@@ -135,7 +143,8 @@ def _understated(grades: charts.Series) -> str:
     for model, rows in grades:
         noun = "grade" if any(row["grade"] for row in rows) else "band"
         if alarms := [_grade_name(row) for row in rows if row["light"] in ("red", "amber")]:
-            noun += "s" * (len(alarms) > 1)
+            if len(alarms) > 1:
+                noun += "s"
             findings.append(f"{model.label} understates the risk of {noun} {in_a_row(alarms, 8)}.")
         elif any(row["light"] for row in rows):
             findings.append(f"No {noun} of {model.label} defaults markedly more than predicted.")
@@ -147,21 +156,25 @@ def _grades(contest: Contest, grades: charts.Series, scale: str | None) -> Table
     for run, (model, bins) in zip(contest.featured, grades, strict=True):
         style = _score_style(contest, run)
         for row in bins:
-            ends = ("score_low", "score_high") if not run["grades"] else ()
-            rows.append(
-                row
-                | {"model": model, "name": _grade_name(row)}
-                | {"state": None if row["p_value"] is None else light_of(row)}
-                | {f"own_{end}": Styled(row[end], style) for end in ends}
-                | ({"name": "(none)"} if scale and row["grade"] is None else {})
-            )
+            shown = {
+                "model": model,
+                "name": "(none)" if scale and row["grade"] is None else _grade_name(row),
+                "state": None if row["p_value"] is None else light_of(row),
+            }
+            if not run["grades"]:
+                shown["own_score_low"] = Styled(row["score_low"], style)
+                shown["own_score_high"] = Styled(row["score_high"], style)
+            rows.append(row | shown)
     has_grades = any(row["grade"] for row in rows)
     columns = [
         Column("Grade" if has_grades else "Band", "name"),
         Column("Scores", "own_score_low", SCORE, upper="own_score_high"),
-        *(_LOANS, _DEFAULTS, Column("Predicted", "mean_pd", RATE)),
+        _LOANS,
+        _DEFAULTS,
+        Column("Predicted", "mean_pd", RATE),
         Column("Defaulted", "default_rate", RATE, is_main=True),
-        *(Column("p", "p_value", P_VALUE), Column("Light", "state")),
+        Column("p", "p_value", P_VALUE),
+        Column("Light", "state"),
     ]
     untested = [model.label for model, bins in grades if not any(row["mean_pd"] for row in bins)]
     note = sentences(
@@ -184,7 +197,9 @@ def _segments(contest: Contest, attributes: list[str]) -> Table:
             rows.append(row | {"attribute": attribute, "segment": segment or "(missing)"})
     champion, challenger = (contest.label(contest.featured[side]) for side in (0, -1))
     columns = [
-        *(Column("Segment", "segment"), _LOANS, _DEFAULTS),
+        Column("Segment", "segment"),
+        _LOANS,
+        _DEFAULTS,
         Column(f"Gini of {champion}", "gini_b", FIGURE),
     ]
     title, note = "Does it rank in every segment?", ""
@@ -235,10 +250,8 @@ def _cutoffs(contest: Contest) -> Table:
 def _swaps(contest: Contest) -> Table:
     champion, challenger = map(contest.label, contest.featured)
     columns = [
-        *(
-            Column("Approve the safest", "approval", SHARE),
-            Column("Swapped", "n_swapped_in", COUNT),
-        ),
+        Column("Approve the safest", "approval", SHARE),
+        Column("Swapped", "n_swapped_in", COUNT),
         Column(
             f"Defaulted, of those that only {champion} approves", "default_rate_swapped_out", RATE
         ),

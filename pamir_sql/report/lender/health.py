@@ -212,11 +212,14 @@ def _by_period(contest: Contest, months: int) -> list[Chart]:
         return f"{row['period']}: {charts.outcomes(row)}"
 
     columns = [
-        *(Column("Score", "model"), Column("Loans made in", "period")),
-        *(Column("Loans", "n", COUNT), Column("Defaults", "n_defaults", COUNT)),
+        Column("Score", "model"),
+        Column("Loans made in", "period"),
+        Column("Loans", "n", COUNT),
+        Column("Defaults", "n_defaults", COUNT),
         Column("Gini", "gini", FIGURE),
         Column("95% interval", "gini_low", FIGURE, upper="gini_high"),
-        *(Column("Predicted", "mean_pd", RATE), Column("Defaulted", "default_rate", RATE)),
+        Column("Predicted", "mean_pd", RATE),
+        Column("Defaulted", "default_rate", RATE),
     ]
     table = Table("Periods", columns, [row | {"model": m} for m, rows in series for row in rows])
     ranking = Chart(
@@ -266,8 +269,10 @@ def _vintages(contest: Contest, period_months: int) -> Chart | None:
         return f"{share} had defaulted by month {row['months']}"
 
     columns = [
-        *(Column("Loans made in", "period"), Column("Months on the book", "months", COUNT)),
-        *(Column("Loans", "n", COUNT), Column("Defaults", "n_defaults", COUNT)),
+        Column("Loans made in", "period"),
+        Column("Months on the book", "months", COUNT),
+        Column("Loans", "n", COUNT),
+        Column("Defaults", "n_defaults", COUNT),
         Column("Defaulted", "default_rate", RATE),
     ]
     return Chart(

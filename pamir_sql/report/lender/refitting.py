@@ -65,7 +65,9 @@ def part(contest: Contest) -> Part:
 
 def _window_months(contest: Contest) -> int:
     n_months = contest.book["n_months"]
-    return 12 if n_months > 60 else 6 if n_months > 36 else 3
+    if n_months > 60:
+        return 12
+    return 6 if n_months > 36 else 3
 
 
 def _cadence(row: Row) -> str:
@@ -101,10 +103,14 @@ def _cadences(contest: Contest, run: Row, cadences: list[Row], champion: list[Ro
         rows += champion
     colours = [row["model"].colour for row in rows]
     columns = [
-        *(Column("Score", "model"), Column("Refitted", "cadence")),
-        *(Column("Fits", "n_refits", COUNT), Column("Loans", "n", COUNT)),
-        *(Column("Gini", "gini", FIGURE, is_main=True), Column("Change", "lead", LEAD)),
-        *(Column("95% interval", "lead_low", LEAD, upper="lead_high"), WHISKER),
+        Column("Score", "model"),
+        Column("Refitted", "cadence"),
+        Column("Fits", "n_refits", COUNT),
+        Column("Loans", "n", COUNT),
+        Column("Gini", "gini", FIGURE, is_main=True),
+        Column("Change", "lead", LEAD),
+        Column("95% interval", "lead_low", LEAD, upper="lead_high"),
+        WHISKER,
     ]
     return Table(
         "Cadences",

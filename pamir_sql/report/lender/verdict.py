@@ -110,14 +110,15 @@ def tiles(contest: Contest) -> list[Tile]:
             return []
         loans = Tile("Judged on", counted(own["n"], "loan"), counted(own["n_defaults"], "default"))
         return [_gini_tile(contest.label(own), own["gini"], own), loans]
-    (champion, [champion_ends, *_]), (challenger, [challenger_ends, *_]) = contest.curves
+    # Each row of a curve carries the interval of its Gini.
+    (champion, champion_curve), (challenger, challenger_curve) = contest.curves
     roles = ("Champion: ", "Best challenger: ") if contest.has_champion else ("", "")
     tone = _LIGHTS[best["verdict"]].tone
     interval = f"95% interval {signed(best['lead_low'])} to {signed(best['lead_high'])}"
     policy = [row for row in contest.cutoffs if row["approval"] == APPROVAL]
     return [
-        _gini_tile(roles[0] + champion.label, best["gini_b"], champion_ends),
-        _gini_tile(roles[1] + challenger.label, best["gini_a"], challenger_ends),
+        _gini_tile(roles[0] + champion.label, best["gini_b"], champion_curve[0]),
+        _gini_tile(roles[1] + challenger.label, best["gini_a"], challenger_curve[0]),
         Tile(f"Lead of {challenger.label}", signed(best["lead"]), interval, tone),
         *(_savings(row, champion.label, challenger.label, tone) for row in policy),
     ]
