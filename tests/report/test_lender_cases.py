@@ -97,6 +97,19 @@ def test_the_verdict(wh, runs, champion, start, end):
     assert verdict.endswith(end)
 
 
+def test_a_blend_is_not_taken_for_the_score_in_production(warehouse):
+    def as_probability(X_train, y_train, X, name):
+        return 1 / (1 + np.exp(-X[name]))
+
+    for name, k_refit in (("noise_2", 100), ("noise_4", 50)):
+        model = partial(as_probability, name=name)
+        stored.run(warehouse, model, books=BOOK, name=name, k_refit=k_refit)
+    assert warehouse.blend(["noise_2", "noise_4"], name="mix")["protocol"].item() == "import"
+    assert not warehouse.verdict().startswith(("Keep", "Replace"))
+    add(warehouse, "prod", "noise_1")
+    assert warehouse.verdict().startswith("Keep prod")
+
+
 def test_a_mixed_warehouse(wh, page):
     whole = page()
     assert_says(

@@ -143,7 +143,10 @@ class Contest:
             if why := self.set_aside.get(champion_id):
                 raise ValueError(f"{self.runs[champion_id]['model']} cannot be the champion: {why}")
             return self.runs[champion_id]
-        imports = [run for run in self.runs.values() if run["protocol"] == "import"]
+        # A blend may count as an import, but it is not the score in production.
+        imports = [
+            run for run in self.runs.values() if run["protocol"] == "import" and not run["parents"]
+        ]
         # If the first import was made again, the new one takes its place.
         namesakes = (run for run in reversed(imports) if run["model"] == imports[0]["model"])
         return next((run for run in namesakes if run["run_id"] not in self.set_aside), None)
