@@ -208,3 +208,33 @@ def test_features_that_were_not_named_are_listed(cli):
     err = cli("run logistic --file loans.csv --target bad --id row --lag 20").err
     seen = [name for name in book().X.columns if name != "row"]
     assert f"the model sees {', '.join(seen)}.\n" in err
+
+
+@pytest.mark.parametrize(
+    ("command", "attribute", "values"),
+    [
+        ("vintages book", "model", ["estate", "van"]),
+        ("validate one", "status", [17, 18]),
+        ("calibration one", "grade", ["prime", "near"]),
+        ("compare one two", "model", ["estate", "van"]),
+        ("compare one two", "plan_a", ["joined", "declined"]),
+        ("cutoffs one two --approval 0.8", "n_children", ["none", "2+"]),
+        ("cutoffs one --approval 0.8", "n_years", [1.25, 2.75]),
+        ("cutoffs one --approval 0.8", "cutoff_grade_then", ["strict", "loose"]),
+    ],
+)
+def test_a_table_shows_an_attribute_that_is_named_like_a_figure(
+    cli, warehouse, command, attribute, values
+):
+    export = demo_export(n=2000).with_columns(
+        pl.Series(attribute, values * 1000), bad=pl.col("status") == "Charged Off"
+    )
+    roles = {"id": "loan", "time": "opened", "outcome_time": "defaulted", "horizon": "12mo"}
+    warehouse.load(
+        export, book="book", as_of="2025-12-31", target="bad", attributes=attribute, **roles
+    )
+    for name in ("one", "two"):
+        warehouse.import_scores(export, name=name, dataset="book", score="pd", kind="probability")
+    table = cli(command, f"--by {attribute}").out
+    assert attribute in table.split()
+    assert all(str(value) in table for value in values)

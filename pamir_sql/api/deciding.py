@@ -96,12 +96,12 @@ class Deciding(History):
             run=checks.text("a", a),
             run_b=None if b is None else checks.text("b", b),
             approval=_shares(approval),
-            across_settings=bool(across_settings),
+            across_settings=checks.flag("across_settings", across_settings),
         )
         # SQL cannot give a column the type of its score, so there a letter has a column to itself.
-        for letters in figures.select(pl.selectors.starts_with("cutoff_grade")):
-            figures = figures.with_columns(letters.alias(letters.name.replace("_grade", "")))
-            figures = figures.drop(letters.name)
+        for side in ("",) if b is None else ("_a", "_b"):
+            if (letters := f"cutoff_grade{side}") in figures:
+                figures = figures.with_columns(pl.col(letters).alias(f"cutoff{side}")).drop(letters)
         return figures
 
 

@@ -105,15 +105,12 @@ class History:
             if "run" in params:
                 params["run_id"] = find_run(connection, params.pop("run"), selection.as_of)
             figures = engine.short_frame(connection, selecting(name), asdict(selection) | params)
-            if selection.by:
-                numeric = numeric_attributes(
-                    connection, selection.by, params.get("run_id"), params.get("book")
-                )
-                figures = _with_segments_first(figures, numeric)
-        optional = [name for name in _SHOWN_IF_FILLED if name not in (selection.by or ())]
-        return figures.drop(
-            name for name in optional if name in figures and not figures[name].count()
-        )
+            if not selection.by:
+                return _without_idle(figures)
+            are_numbers = numeric_attributes(
+                connection, selection.by, params.get("run_id"), params.get("book")
+            )
+        return _with_segments_first(figures, selection.by, are_numbers)
 
     def _remove(self, run: str, *scripts: str) -> None:
         run_id = self.run(run)["run_id"]
@@ -129,14 +126,24 @@ class History:
                 self.store.let_go(lock)
 
 
-def _with_segments_first(figures: pl.DataFrame, are_numbers: list[bool]) -> pl.DataFrame:
-    others, names = figures.columns[: -len(are_numbers)], figures.columns[-len(are_numbers) :]
-    segments = [
-        _as_numbers(figures[name]) if is_number else figures[name]
-        for name, is_number in zip(names, are_numbers, strict=True)
-    ]
-    n_headings = 1 + max(others.index(name) for name in _HEADINGS if name in others)
-    return figures.select(*others[:n_headings], *segments, *others[n_headings:])
+def _without_idle(figures: pl.DataFrame) -> pl.DataFrame:
+    return figures.drop(
+        name for name in _SHOWN_IF_FILLED if name in figures and not figures[name].count()
+    )
+
+
+def _with_segments_first(
+    result: pl.DataFrame, by: list[str], are_numbers: list[bool]
+) -> pl.DataFrame:
+    figures = _without_idle(result[:, : -len(by)])
+    segments = []
+    for texts, name, is_number in zip(result[:, -len(by) :], by, are_numbers, strict=True):
+        values = _as_numbers(texts) if is_number else texts
+        # DuckDB numbers a name that is taken, even by a column that is not shown.
+        segments.append(values if name in figures else values.alias(name))
+    names = figures.columns
+    n_headings = 1 + max(names.index(name) for name in _HEADINGS if name in names)
+    return figures.select(*names[:n_headings], *segments, *names[n_headings:])
 
 
 def _as_numbers(texts: pl.Series) -> pl.Series:

@@ -58,7 +58,7 @@ class Validation(History):
             run=checks.text("a", a),
             run_b=checks.text("b", b),
             alpha=checks.fraction("alpha", alpha),
-            across_settings=bool(across_settings),
+            across_settings=checks.flag("across_settings", across_settings),
         )
 
     def scores(self, *runs: str, **selection: Unpack[Selecting]) -> StoredScores:

@@ -49,6 +49,10 @@ class SelectionOptions:
         Option(help="arrival judges a refresh run's arrival scores."),
     ] = None
 
+    @property
+    def attributes(self) -> list[str]:
+        return listed(self.by) or []
+
     def keywords(self) -> dict[str, Any]:
         return asdict(self) | {"by": listed(self.by), "period": as_days(self.period)}
 

@@ -46,23 +46,28 @@ def _idle(results: "pl.DataFrame") -> set[str]:
 def show_figures(
     figures: "pl.DataFrame",
     format: str,
+    by: Sequence[str],
     *,
     hidden: Sequence[str] = (),
     sides: tuple[str, str] | None = None,
 ) -> None:
-    """A table leaves out what is `hidden` or idle, and names the two `sides` for a and b."""
+    """A table leaves out what is `hidden` or idle, and names the two `sides` for a and b.
+
+    The columns of `by` are the user's, and stay as they are whatever their names.
+    """
     shared, n_rows = [], figures.height
     if format == "table" and n_rows:
-        shared = [figures[name] for name in ("dataset", "mode") if name in figures]
+        ours = figures.select(column for column in figures if column.name not in by)
+        shared = [ours[name] for name in ("dataset", "mode") if name in ours]
         shared = [column for column in shared if column.n_unique() == 1]
         unwanted = {"run_id", "model", *hidden, *(column.name for column in shared)}
-        if "mode" in figures and set(figures["mode"]) == {"arrival"}:
+        if "mode" in ours and set(ours["mode"]) == {"arrival"}:
             unwanted |= {"auc_arrival", "auc_arrival_a", "auc_arrival_b"}
-        figures = figures.select(
-            column for column in figures if column.name not in unwanted and _says_anything(column)
+        figures = figures.drop(
+            column.name for column in ours if column.name in unwanted or not _says_anything(column)
         )
         if sides:
-            figures = _with_names(figures, *sides)
+            figures = _with_names(figures, *sides, by)
     show(figures, format, heading=", ".join(column[0] for column in shared))
     if not n_rows:
         say("No loan is selected, scored and mature on a dataset that finished without a failure.")
@@ -75,13 +80,17 @@ def _says_anything(column: "pl.Series") -> bool:
     return column.count() > 0
 
 
-def _with_names(figures: "pl.DataFrame", a: str, b: str) -> "pl.DataFrame":
+def _with_names(figures: "pl.DataFrame", a: str, b: str, by: Sequence[str]) -> "pl.DataFrame":
     """`auc_a` becomes `auc[gbdt]`."""
     names = {"a": a, "b": b if b != a else f"{b} again"}
-    if "verdict" in figures:
+    if "verdict" in figures and "verdict" not in by:
         figures = figures.with_columns(figures["verdict"].replace(names))
     return figures.rename(
-        lambda column: re.sub(r"_([ab])$", lambda side: f"[{names[side[1]]}]", column)
+        {
+            column: re.sub(r"_([ab])$", lambda side: f"[{names[side[1]]}]", column)
+            for column in figures.columns
+            if column not in by
+        }
     )
 
 

@@ -91,6 +91,9 @@ def test_scores_outside_the_unit_interval_are_only_ranked(wh):
 def test_other_settings_are_refused_unless_they_are_the_point(wh):
     with pytest.raises(ValueError, match=r"refresh, lag 50.* against arrival.*across_settings"):
         wh.compare("sharp", "arriving")
+    for pair in (wh.compare, wh.cutoffs):
+        with pytest.raises(ValueError, match="across_settings must be True or False"):
+            pair("sharp", "arriving", across_settings="no")
     row = wh.compare("sharp", "arriving", across_settings=True).row(0, named=True)
     assert row["mode"] == "refresh vs arrival"
     assert_is_paired_test(row, scores(wh, "sharp"), scores(wh, "arriving"))
