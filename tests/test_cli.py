@@ -216,6 +216,7 @@ def test_features_that_were_not_named_are_listed(cli):
         ("vintages book", "model", ["estate", "van"]),
         ("validate one", "status", [17, 18]),
         ("calibration one", "grade", ["prime", "near"]),
+        ("gains one --bins 2", "_", ["left", "right"]),
         ("compare one two", "model", ["estate", "van"]),
         ("compare one two", "plan_a", ["joined", "declined"]),
         ("cutoffs one two --approval 0.8", "n_children", ["none", "2+"]),

@@ -32,6 +32,11 @@ class StoredScores:
 
     def __post_init__(self) -> None:
         own = {"split", *self._loan_columns}
+        if taken := [name for name in self.segments if name.lower() in own]:
+            raise ValueError(
+                f"scores() has a column {taken[0]!r} of its own, and so cannot split by the "
+                "attribute of that name: use judged() for these rows"
+            )
         names = [name.lower() for name in (*own, *self.segments, *self.run_ids)]
         if len(set(names)) < len(names):
             raise ValueError(

@@ -76,9 +76,11 @@ create or replace macro _segments(sets, "by") as table
     inner join segment_examples as e on v.book = e.book and v.pos = e.pos
     group by e.book, e.segment;
 
--- A struct with a text field for each of `names`, and `_`, since a struct needs at least one.
+-- A struct with a text field for each of `names`, and `_filler`, since a struct needs at least one.
 create or replace macro _as_fields(names, texts) as
 from_json(
     to_json(map(names, texts)),
-    to_json(map(names || ['_'], list_transform(names || ['_'], lambda _name: 'varchar')))
+    to_json(
+        map(names || ['_filler'], list_transform(names || ['_filler'], lambda _name: 'varchar'))
+    )
 );

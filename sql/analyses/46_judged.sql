@@ -239,7 +239,7 @@ create or replace macro _headed(sets, figures, "by") as table
         inner join headings as h on f.key = h.key
     )
 
-    select * exclude ("_") from headed_figures; -- noqa: RF06
+    select * exclude (_filler) from headed_figures;
 
 create or replace macro judged(
     run,

@@ -56,7 +56,7 @@ create or replace macro vintages_books(
         where v.n = v.n_loans and _knows_age(s.has_default_times, s.own_horizon, v.age)
     )
 
-    select f.* exclude (key, "_") from vintage_figures as f -- noqa: RF06
+    select f.* exclude (key, _filler) from vintage_figures as f
     order by f.key, f.window_start, f.months;
 
 create or replace macro vintages(

@@ -229,6 +229,14 @@ def test_an_attribute_may_have_any_name(memory, table):
     assert memory.validate("a", by=names["term"])[names["term"]].to_list() == [12, 36.5, None]
 
 
+def test_scores_says_so_if_an_attribute_has_the_name_of_one_of_its_columns(memory, table):
+    book = lender.as_book(table.rename({"region": "split"}), attributes=["split"])
+    with_imports(memory, table, book)
+    with pytest.raises(ValueError, match=r"column 'split' of its own.*use judged"):
+        memory.scores("a", by="split")
+    assert set(memory.judged("a", by="split")["split"]) == {"north", "south", None}
+
+
 @pytest.mark.parametrize(
     ("selection", "message"),
     [
