@@ -87,7 +87,10 @@ def _readings(cells: pl.Series, table: Table) -> list[Reading]:
         # It may have been meant for the book's other date column.
         return [reading if reading[1] else _read(cells, _CLEAR)]
     earlier = table.date_formats.get(cells.name, "")
-    for reading in (_read(cells, _CLEAR), *([_read_as(cells, earlier)] if earlier else [])):
+    certain = [_read(cells, _CLEAR)]
+    if earlier:
+        certain.append(_read_as(cells, earlier))
+    for reading in certain:
         if reading[0].count() == cells.count():
             return [reading]
     if cells.str.contains(_MONTH).all():

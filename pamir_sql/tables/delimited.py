@@ -81,7 +81,8 @@ def _find_body(content: bytes, request: Request, source: str) -> tuple[Body, Top
         cells.append("")  # Each row, but not the header, ends with a separator.
     elif not cells[-1] and full and all(len(row) == len(cells) - 1 for row in full):
         cells.pop()  # Only the header does.
-    skip = [0, *tops[separator]][header.end]
+    last_lines = list(tops[separator])
+    skip = last_lines[header.end - 1] if header.end else 0
     body = Body(source, content, skip, separator, column_names(cells, source))
     return body, [row for row in below if len(row) == len(cells)]
 

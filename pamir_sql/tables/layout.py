@@ -109,7 +109,9 @@ def _is_data(rows: TopRows, position: int) -> bool:
 
 
 def _kind(cell: str) -> str:
-    return "number" if is_number(cell) else "code" if any(map(str.isdigit, cell)) else "words"
+    if is_number(cell):
+        return "number"
+    return "code" if any(map(str.isdigit, cell)) else "words"
 
 
 def word_count(cell: str) -> int:
