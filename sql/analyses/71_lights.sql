@@ -23,8 +23,8 @@ end;
 create or replace macro _limits(limits) as table
     with usual_limits (name, place, usual) as (
         values
-        ('drift', 1, [0.1, 0.25]), ('early_default', 2, [1.25, 1.5]),
-        ('gini', 3, [0.05, 0.1]), ('calibration', 4, [1.25, 1.5])
+            ('drift', 1, [0.1, 0.25]), ('early_default', 2, [1.25, 1.5]),
+            ('gini', 3, [0.05, 0.1]), ('calibration', 4, [1.25, 1.5])
     ),
 
     asked_limits as materialized (
