@@ -30,8 +30,9 @@ def check_fit(dataset: Dataset, *, as_stream: bool) -> None:
     if dataset.kind != "own":
         return
     passed = _passed.setdefault(dataset, set())
-    for check in (_check_repeats, _check_order, _check_features):
-        if check not in passed and (as_stream or check is not _check_order):
+    of_the_rows = [_check_repeats, _check_order] if as_stream else [_check_repeats]
+    for check in (*of_the_rows, _check_features):
+        if check not in passed:
             check(dataset)
             passed.add(check)
 
