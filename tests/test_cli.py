@@ -214,7 +214,7 @@ def test_features_that_were_not_named_are_listed(cli):
     ("command", "attribute", "values"),
     [
         ("vintages book", "model", ["estate", "van"]),
-        ("validate one", "status", [17, 18]),
+        ("gains one --bins 2", "status", [17, 18]),
         ("calibration one", "grade", ["prime", "near"]),
         ("gains one --bins 2", "_", ["left", "right"]),
         ("compare one two", "model", ["estate", "van"]),
@@ -227,6 +227,31 @@ def test_features_that_were_not_named_are_listed(cli):
 def test_a_table_shows_an_attribute_that_is_named_like_a_figure(
     cli, warehouse, command, attribute, values
 ):
+    store_two_scores(warehouse, attribute, values)
+    table = cli(command, f"--by {attribute}").out
+    assert attribute in table.split()
+    assert all(str(value) in table for value in values)
+
+
+def test_a_figure_is_shown_as_usual_beside_an_attribute_of_its_own_name(cli, warehouse):
+    store_two_scores(warehouse, "n_approved", ["few", "many"])
+    assert {"n_approved_1", "few", "many"} <= set(cli("cutoffs one --by n_approved").out.split())
+    export = demo_export(n=2000).with_columns(verdict=pl.lit("seen"))
+    warehouse.load(
+        export.select("loan", "verdict"), book="book", as_of="2025-12-31", attributes="verdict"
+    )
+    warehouse.import_scores(export, name="worst", dataset="book", score="pd", kind="points")
+    assert cli("compare one worst --by verdict").out.split()[-1] == "one"
+
+
+def test_an_idle_figure_stays_hidden_beside_an_attribute_of_its_name(cli, warehouse):
+    store_two_scores(warehouse, "status", [17, 18])
+    words = set(cli("validate one --by status").out.split())
+    assert {"status_1", "17", "18"} <= words
+    assert "status" not in words
+
+
+def store_two_scores(warehouse, attribute, values):
     export = demo_export(n=2000).with_columns(
         pl.Series(attribute, values * 1000), bad=pl.col("status") == "Charged Off"
     )
@@ -236,6 +261,3 @@ def test_a_table_shows_an_attribute_that_is_named_like_a_figure(
     )
     for name in ("one", "two"):
         warehouse.import_scores(export, name=name, dataset="book", score="pd", kind="probability")
-    table = cli(command, f"--by {attribute}").out
-    assert attribute in table.split()
-    assert all(str(value) in table for value in values)

@@ -49,7 +49,7 @@ def calibration(
         correlation=correlation,
         **selection.keywords(),
     )
-    show_figures(figures, format, selection.attributes)
+    show_figures(figures, format, selection)
     name_synthetic(history.results(run))
 
 
@@ -74,7 +74,7 @@ def concentration(
         n_grades=n_grades,
         **selection.keywords(),
     )
-    show_figures(figures, format, selection.attributes)
+    show_figures(figures, format, selection)
 
 
 @app.command()
@@ -89,9 +89,7 @@ def gains(
 ) -> None:
     """Show the table behind the ROC, CAP and lift curves."""
     history = pamir_sql.Warehouse(warehouse)
-    show_figures(
-        history.gains(run, bins=bins, **selection.keywords()), format, selection.attributes
-    )
+    show_figures(history.gains(run, bins=bins, **selection.keywords()), format, selection)
     name_synthetic(history.results(run))
 
 
@@ -116,11 +114,11 @@ def cutoffs(
         a, b, across_settings=across_settings, **shares, **selection.keywords()
     )
     if format == "table":
-        counts = pl.col(_COUNTS).exclude(selection.attributes)
+        counts = pl.col(_COUNTS).exclude(selection.segments_among(figures.columns))
         figures = figures.with_columns(counts.round().cast(pl.Int64))
     hidden = ["run_id_a", "run_id_b"]
     hidden += [f"{name}_{side}" for name in _OF_EACH_SIDE for side in "ab"]
-    show_figures(figures, format, selection.attributes, hidden=hidden, sides=(a, b) if b else None)
+    show_figures(figures, format, selection, hidden=hidden, sides=(a, b) if b else None)
     name_synthetic(history.results(a))
 
 

@@ -49,9 +49,9 @@ class SelectionOptions:
         Option(help="arrival judges a refresh run's arrival scores."),
     ] = None
 
-    @property
-    def attributes(self) -> list[str]:
-        return listed(self.by) or []
+    def segments_among(self, columns: list[str]) -> list[str]:
+        """The columns that hold the attributes of `by`. One named like a figure has a suffix."""
+        return [f"{name}_1" if f"{name}_1" in columns else name for name in listed(self.by) or ()]
 
     def keywords(self) -> dict[str, Any]:
         return asdict(self) | {"by": listed(self.by), "period": as_days(self.period)}

@@ -78,7 +78,7 @@ def decay(
     """Show what a model loses with each month since its refit."""
     history = pamir_sql.Warehouse(warehouse)
     figures = history.decay(run, matrix=matrix, window=window, alpha=alpha, **selection.keywords())
-    show_figures(figures, format, selection.attributes, hidden=["mode"])
+    show_figures(figures, format, selection, hidden=["mode"])
     name_synthetic(history.results(run))
 
 

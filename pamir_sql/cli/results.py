@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import pamir_sql
+from pamir_sql.cli.options import SelectionOptions
 from pamir_sql.cli.output import say, show
 
 if TYPE_CHECKING:
@@ -46,17 +47,18 @@ def _idle(results: "pl.DataFrame") -> set[str]:
 def show_figures(
     figures: "pl.DataFrame",
     format: str,
-    by: Sequence[str],
+    selection: SelectionOptions,
     *,
     hidden: Sequence[str] = (),
     sides: tuple[str, str] | None = None,
 ) -> None:
     """A table leaves out what is `hidden` or idle, and names the two `sides` for a and b.
 
-    The columns of `by` are the user's, and stay as they are whatever their names.
+    The selection's attributes are the user's, and stay as they are whatever their names.
     """
     shared, n_rows = [], figures.height
     if format == "table" and n_rows:
+        by = selection.segments_among(figures.columns)
         ours = figures.select(column for column in figures if column.name not in by)
         shared = [ours[name] for name in ("dataset", "mode") if name in ours]
         shared = [column for column in shared if column.n_unique() == 1]

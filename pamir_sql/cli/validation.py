@@ -40,7 +40,7 @@ def validate(
     """Show how well a run ranks, and how right its probabilities are."""
     history = pamir_sql.Warehouse(warehouse)
     figures = history.validate(run, alpha=alpha, initial_auc=initial_auc, **selection.keywords())
-    show_figures(figures, format, selection.attributes, hidden=_ONLY_IN_FILES)
+    show_figures(figures, format, selection, hidden=_ONLY_IN_FILES)
     name_synthetic(history.results(run))
 
 
@@ -61,7 +61,7 @@ def compare(
     figures = history.compare(
         a, b, alpha=alpha, across_settings=across_settings, **selection.keywords()
     )
-    show_figures(figures, format, selection.attributes, hidden=_ONLY_IN_FILES, sides=(a, b))
+    show_figures(figures, format, selection, hidden=_ONLY_IN_FILES, sides=(a, b))
     verdicts = figures["verdict"].drop_nulls().to_list()
     output.say(
         f"\nOf {len(verdicts)} tested at alpha {alpha:g}: {verdicts.count('a')} for {a}, "

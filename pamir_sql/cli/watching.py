@@ -79,7 +79,7 @@ def monitor(
     )
     latest = figures.filter("is_latest")
     shown = figures if every_window or format != "table" else _worst_first(latest)
-    _show_windows(shown, format, selection.attributes)
+    _show_windows(shown, format, selection)
     if format == "table" and shown.height:
         _explain_values(set(shown["check"]))
     lights = Counter(latest["light"])
@@ -115,7 +115,7 @@ def drift(
     figures = history.drift(
         run, window=window, reference=_as_period(reference), bins=bins, **selection.keywords()
     )
-    _show_windows(figures, format, selection.attributes)
+    _show_windows(figures, format, selection)
     name_synthetic(history.results(run))
 
 
@@ -138,10 +138,7 @@ def vintages(
         book, months=map(int, ages), window=window, **selection.keywords()
     )
     _show_windows(
-        figures,
-        format,
-        selection.attributes,
-        "No window has selected loans that are all old enough.",
+        figures, format, selection, "No window has selected loans that are all old enough."
     )
 
 
@@ -166,9 +163,7 @@ def stability(
         alpha=alpha,
         **selection.keywords(),
     )
-    show_figures(
-        figures, format, selection.attributes, hidden=["auc_se", "n_empty_bins", "is_reference"]
-    )
+    show_figures(figures, format, selection, hidden=["auc_se", "n_empty_bins", "is_reference"])
     name_synthetic(history.results(run))
 
 
@@ -206,12 +201,12 @@ def _worst_first(lights: "pl.DataFrame") -> "pl.DataFrame":
 
 
 def _show_windows(
-    figures: "pl.DataFrame", format: str, by: list[str], if_empty: str = _NO_LOANS
+    figures: "pl.DataFrame", format: str, selection: SelectionOptions, if_empty: str = _NO_LOANS
 ) -> None:
     # What is the same in every row would push the light off its line.
     alike = [name for name in _HEADINGS if name in figures and figures[name].n_unique() == 1]
     if figures.height:
-        show_figures(figures, format, by, hidden=["is_latest", *alike])
+        show_figures(figures, format, selection, hidden=["is_latest", *alike])
     else:
         if format != "table":
             show(figures, format)
